@@ -117,13 +117,33 @@ abut_ingest_job abut_store_prepare(abut_call *call, abut_store *store,
   return job;
 }
 
-static void pack_column(char *to, const char *from, const column *c) {
-  if (c->stride == c->width)
-    memcpy(to, from, (size_t)(c->count * c->width));
-  else if (c->width == 4)
-    for (int64_t i = 0; i < c->count; ++i) memcpy(to + 4 * i, from + i * c->stride, 4);
+/* `size` is a constant, so that each copy is one move. */
+ABUT_INLINE void interleave(char *to, const char *const from[], int arrays, int64_t stride,
+                            int64_t count, size_t size) {
+  for (int64_t i = 0; i < count; ++i)
+    for (int a = 0; a < arrays; ++a, to += size) memcpy(to, from[a] + i * stride, size);
+}
+
+/* Packs several columns of one shape side by side, and points `particles` at them. Returns the end.
+ */
+static char *pack(char *to, abut_particles *particles, const column *first, int arrays) {
+  const int64_t width = first->width, bytes = first->count * width * arrays;
+  const char *from[3];
+  bool packed = first->stride == arrays * width;
+  for (int a = 0; a < arrays; ++a) {
+    const char *copy = to + a * width;
+    from[a] = pointer_of(particles, first + a);
+    if (!from[a]) return to;
+    packed &= (uintptr_t)from[a] == (uintptr_t)from[0] + (uintptr_t)(a * width);
+    memcpy((char *)particles + first[a].field, &copy, sizeof copy);
+  }
+  if (packed)
+    memcpy(to, from[0], (size_t)bytes);
+  else if (width == 4)
+    interleave(to, from, arrays, first->stride, first->count, 4);
   else
-    for (int64_t i = 0; i < c->count; ++i) memcpy(to + 8 * i, from + i * c->stride, 8);
+    interleave(to, from, arrays, first->stride, first->count, 8);
+  return to + abut_aligned(bytes);
 }
 
 void abut_store_stage(abut_call *call, abut_store *store, abut_ingest_job *job) {
@@ -134,15 +154,10 @@ void abut_store_stage(abut_call *call, abut_store *store, abut_ingest_job *job) 
   if (!abut_backend_of(call)->device->pass_fence(call, store->fences[store->slot], true)) return;
   column columns[COLUMNS];
   list_columns(particles, columns);
-  char *to = store->staging[store->slot].data;
-  for (const column *c = columns; c < columns + COLUMNS; ++c) {
-    const char *from = pointer_of(particles, c);
-    if (!from) continue;
-    pack_column(to, from, c);
-    memcpy((char *)particles + c->field, &to, sizeof to);
-    to += abut_aligned(c->count * c->width);
-  }
-  particles->stride = particles->radius_stride = number_size(particles);
+  char *to = pack(store->staging[store->slot].data, particles, columns, particles->dimensions);
+  for (const column *c = columns + 3; c < columns + COLUMNS; ++c) to = pack(to, particles, c, 1);
+  particles->radius_stride = number_size(particles);
+  particles->stride = particles->dimensions * number_size(particles);
 }
 
 void abut_store_finish(abut_call *call, abut_store *store) {
