@@ -134,7 +134,7 @@ abut_status abut_grid_cells(abut_grid *grid, abut_cells *cells, abut_error *erro
   abut_fetch_plan(&call, grid, &plan);
   ABUT_TRY(abut_call_end(&call));
   cells->count = plan.count;
-  cells->table_size = grid->buckets;
+  cells->table_size = abut_plan_buckets(&plan);
   cells->order = grid->hashed.view.order;
   cells->starts = grid->hashed.view.starts;
   return ABUT_OK;

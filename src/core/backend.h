@@ -133,7 +133,7 @@ typedef struct abut_backend {
   abut_tuning tuning;
   const abut_device *device;
 
-  int32_t (*choose_sort)(int32_t wanted, int32_t count);
+  int32_t (*choose_sort)(int32_t wanted, const abut_build_job *job);
   int64_t (*build_scratch)(abut_call *call, const abut_build_job *job, int32_t sort);
   int64_t (*scan_scratch)(abut_call *call, int64_t count);
 

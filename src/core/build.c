@@ -18,7 +18,7 @@ static abut_tables fit_tables(abut_call *call, abut_grid *grid, const abut_build
   abut_buffer *buffers = grid->buffers;
   abut_tables tables = {0};
   const bool keeps_sort = grid->reserved && !call->rehearsing;
-  tables.sort = keeps_sort ? grid->sort : backend->choose_sort(grid->options.sort, set->count);
+  tables.sort = keeps_sort ? grid->sort : backend->choose_sort(grid->options.sort, job);
   tables.starts =
       abut_fit_if(call, true, &buffers[ABUT_GRID_STARTS], job->buckets + ABUT_PADDING, 4);
   tables.buckets = abut_fit_if(call, true, &buffers[ABUT_GRID_BUCKETS], places, 4);
@@ -37,7 +37,6 @@ static abut_tables fit_tables(abut_call *call, abut_grid *grid, const abut_build
 static void record_build(abut_grid *grid, const abut_build_job *job, const abut_tables *tables) {
   grid->shape = job->ingest.from;
   grid->rule = job->ingest.rule;
-  grid->buckets = job->buckets;
   grid->sort = tables->sort;
   grid->hashed = (abut_hashed){.view = {.plan = job->plan,
                                         .starts = tables->starts,

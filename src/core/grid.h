@@ -31,7 +31,6 @@ struct abut_grid {
   abut_particles shape;
   abut_rule rule;
   abut_hashed hashed;
-  uint32_t buckets;
   int32_t sort;
 
   abut_store store;

@@ -87,7 +87,8 @@ ABUT_INLINE void abut_plan_levels(const abut_build_job *job, const abut_survey *
   abut_plan_share_table(plan, job->buckets);
 }
 
-/* Sets the strides of a plain grid over the spread, if that fits in the table. */
+/* Lays a plain grid over the spread, if that fits in the table, and gives up what it leaves over.
+ */
 ABUT_INLINE bool abut_try_dense(abut_level *level, const abut_spread *spread, double width,
                                 int split, int32_t dimensions) {
   const double per = 1 / width;
@@ -98,6 +99,7 @@ ABUT_INLINE bool abut_try_dense(abut_level *level, const abut_spread *spread, do
     return false;
   level->stride[1] = (uint32_t)x;
   level->stride[2] = (uint32_t)(x * y);
+  level->mask = (uint32_t)abut_power_of_two((uint32_t)(x * y * z) | (ABUT_LEAST_BUCKETS - 1)) - 1;
   return true;
 }
 
@@ -198,6 +200,22 @@ ABUT_INLINE void abut_plan_lay_out(const abut_build_job *job, abut_plan *plan,
   abut_list_rows(level, dimensions);
   const int32_t spacing = abut_row_spacing(level, dimensions);
   level->longest_row = ABUT_MAX(spacing, 2 * level->span[0] + 1);
+}
+
+/* Closes the gaps that plain grids have left between the levels. */
+ABUT_INLINE void abut_plan_pack(abut_plan *plan) {
+  for (abut_level *level = plan->levels + 1; level < plan->levels + plan->level_count; ++level) {
+    const uint32_t gap = level->first - (level[-1].first + level[-1].mask + 1);
+    level->first -= gap;
+    for (int row = 0; row < ABUT_MOST_ROWS; ++row) level->rows[row] += gap;
+  }
+}
+
+/* How much of the table is in use. */
+ABUT_INLINE uint32_t abut_plan_buckets(const abut_plan *plan) {
+  if (!plan->level_count) return 0;
+  const abut_level *last = &plan->levels[plan->level_count - 1];
+  return last->first + last->mask + 1;
 }
 
 #endif

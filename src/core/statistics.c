@@ -1,6 +1,7 @@
 #include "grid.h"
 
-static void take_census(abut_call *call, const abut_grid *grid, abut_census *census) {
+static void take_census(abut_call *call, const abut_grid *grid, uint32_t buckets,
+                        abut_census *census) {
   abut_buffer buffer = {0};
   abut_census *remote = abut_fit_if(call, true, &buffer, 1, sizeof *remote);
   if (!remote) return;
@@ -15,7 +16,7 @@ static void take_census(abut_call *call, const abut_grid *grid, abut_census *cen
                                     .total = &remote->pairs,
                                     .fault = &remote->fault},
                          .census = remote,
-                         .buckets = grid->buckets};
+                         .buckets = buckets};
   job.search.rule = abut_sweep_rule(&job.search);
   ABUT_RUN(call, zero, remote, sizeof *remote);
   ABUT_RUN(call, search, &job.search);
@@ -54,7 +55,7 @@ int32_t abut_run_statistics(abut_call *call, abut_grid *grid) {
   abut_plan plan;
   abut_census census = {0};
   abut_fetch_plan(call, grid, &plan);
-  if (abut_going(call) && plan.count) take_census(call, grid, &census);
+  if (abut_going(call) && plan.count) take_census(call, grid, abut_plan_buckets(&plan), &census);
   if (!abut_going(call)) return 0;
 
   double occupied = 0;
@@ -62,7 +63,7 @@ int32_t abut_run_statistics(abut_call *call, abut_grid *grid) {
   const abut_statistic statistics[] = {
       {"particles", plan.count},
       {"levels", plan.level_count},
-      {"buckets", grid->buckets},
+      {"buckets", abut_plan_buckets(&plan)},
       {"cell_size", cell_size(&plan)},
       {"reach", plan.reach},
       {"occupied_buckets", occupied},

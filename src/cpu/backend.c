@@ -26,9 +26,9 @@ const abut_loops *abut_cpu_loops(const abut_call *call) {
   return &abut_portable_loops;
 }
 
-static int32_t choose_sort(int32_t wanted, int32_t count) {
+static int32_t choose_sort(int32_t wanted, const abut_build_job *job) {
   (void)wanted;
-  (void)count;
+  (void)job;
   return 0;
 }
 

@@ -2,16 +2,29 @@
 
 #include "steps.h"
 
-/* Up to here the radix sort's passes cost more than the counting build's scattered writes, which
- * still fit in the L2 cache. */
+/* Beyond this the counting build's records no longer fit in the L2 cache. */
 enum { MOST_FOR_COUNTING = 1 << 21 };
 
-static int32_t choose_sort(int32_t wanted, int32_t count) {
+static int32_t choose_sort(int32_t wanted, const abut_build_job *job) {
+  if (!abut_cuda_can_count(job)) return ABUT_SORT_RADIX;
   if (wanted != ABUT_SORT_AUTO) return wanted;
-  return count <= MOST_FOR_COUNTING ? ABUT_SORT_COUNTING : ABUT_SORT_RADIX;
+  return job->ingest.to.count <= MOST_FOR_COUNTING ? ABUT_SORT_COUNTING : ABUT_SORT_RADIX;
 }
 
-static void zero(abut_call *call, void *to, int64_t bytes) {
+static int64_t build_scratch(abut_call *call, const abut_build_job *job, int32_t sort) {
+  return sort == ABUT_SORT_RADIX ? abut_cuda_radix_scratch(call, job)
+                                 : abut_cuda_counting_scratch(job);
+}
+
+static void build(abut_call *call, const abut_build_job *job, const abut_tables *tables) {
+  abut_cuda_plan(call, job);
+  if (tables->sort == ABUT_SORT_RADIX)
+    abut_cuda_radix_build(call, job, tables);
+  else
+    abut_cuda_counting_build(call, job, tables);
+}
+
+void abut_cuda_zero(abut_call *call, void *to, int64_t bytes) {
   if (bytes) abut_cuda_check(call, cudaMemsetAsync(to, 0, (size_t)bytes, call->stream), "a memset");
 }
 
@@ -27,15 +40,15 @@ const abut_backend *abut_cuda_backend(void) {
                                        .tuning = {.split_from = {1, 5}, .merge_up_to = 8},
                                        .device = &abut_cuda_device,
                                        .choose_sort = choose_sort,
-                                       .build_scratch = abut_cuda_build_scratch,
+                                       .build_scratch = build_scratch,
                                        .scan_scratch = abut_cuda_scan_scratch,
                                        .ingest = abut_cuda_ingest,
-                                       .build = abut_cuda_build,
+                                       .build = build,
                                        .search = abut_cuda_search,
                                        .scan = abut_cuda_scan,
                                        .order_rows = abut_cuda_order_rows,
                                        .map = abut_cuda_map,
-                                       .zero = zero,
+                                       .zero = abut_cuda_zero,
                                        .copy = copy,
                                        .transfer = abut_cuda_transfer};
   return &backend;

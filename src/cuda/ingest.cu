@@ -4,7 +4,7 @@
 namespace abut {
 namespace {
 
-constexpr int threads = 256;
+constexpr int threads = 768;
 
 __device__ abut_findings merge_in_warp(abut_findings found) {
   if (__any_sync(all_lanes, found.fault != 0)) found.fault = warp_max(found.fault);
@@ -22,14 +22,48 @@ __device__ void add_to_survey(abut_survey *survey, abut_findings found) {
   if (lane() == 0) abut_survey_add(survey, &found);
 }
 
+/* Plain positions are copied a number at a time, so that each store fills whole lines. */
+template <typename Number>
+__global__ void __launch_bounds__(threads, 2)
+    ingest_positions(const __grid_constant__ abut_ingest_job job) {
+  constexpr int batch = 6;
+  const int axis = static_cast<int>(thread_index() % 3);
+  const char *const from = static_cast<const char *>(axis == 0   ? job.from.x
+                                                     : axis == 1 ? job.from.y
+                                                                 : job.from.z);
+  Number *const to = static_cast<Number *>(job.to.values) + axis;
+  const int64_t step = thread_count() / 3;
+  abut_findings found{};
+  Number extent = 0;
+  await_previous_kernel();
+  for (int64_t first = thread_index() / 3; first < job.to.count; first += batch * step) {
+    Number values[batch];
+#pragma unroll
+    for (int e = 0; e < batch; ++e)
+      values[e] = first + e * step < job.to.count
+                      ? __ldcs(reinterpret_cast<const Number *>(from + (first + e * step) *
+                                                                           job.from.stride))
+                      : 0;
+#pragma unroll
+    for (int e = 0; e < batch; ++e) {
+      if (first + e * step < job.to.count) to[3 * (first + e * step)] = values[e];
+      if (isfinite(values[e]))
+        extent = fmax(extent, fabs(values[e]));
+      else
+        abut_find_fault(&found, ABUT_CAUSE_POSITION, first + e * step);
+    }
+  }
+  found.extent = extent;
+  found.active = thread_index() ? 0 : job.to.count;
+  add_to_survey(job.survey, found);
+}
+
 template <bool Single>
-__global__ void __launch_bounds__(threads)
-    ingest(const __grid_constant__ abut_ingest_job job, uint4 *table, int64_t table_quads) {
+__global__ void __launch_bounds__(threads) ingest(const __grid_constant__ abut_ingest_job job) {
   await_previous_kernel();
   abut_findings found{};
   const int32_t live = abut_live_count(&job, &found);
   const bool has_attributes = abut_has_attributes(&job.to);
-  for (int64_t k = thread_index(); k < table_quads; k += thread_count()) table[k] = uint4{};
   for (int64_t k = thread_index(); k < job.to.count; k += thread_count()) {
     const auto i = static_cast<int32_t>(k);
     if (!has_attributes || abut_ingest_attributes(&job, live, i, &found))
@@ -103,28 +137,30 @@ __global__ void __launch_bounds__(3 * ABUT_SAMPLES)
     __syncthreads();
     if (thread < plan.level_count) abut_plan_lay_out(&job, &plan, &sorted, thread);
     __syncthreads();
+    if (thread == 0) abut_plan_pack(&plan);
+    __syncthreads();
   }
   copy_by_block(job.plan, &plan);
-}
-
-/* It runs even without particles, to check the live count. */
-void run_ingest(abut_call *call, const abut_ingest_job *job, uint32_t *table, int64_t entries) {
-  const int64_t quads = abut_divide_up(entries, 4);
-  launch(call, job->to.single ? ingest<true> : ingest<false>,
-         striding(call, ABUT_MAX(int64_t{job->to.count}, quads) + 1, threads), *job,
-         reinterpret_cast<uint4 *>(table), quads);
 }
 
 } // namespace
 } // namespace abut
 
+/* It runs even without particles, to check the live count. */
 void abut_cuda_ingest(abut_call *call, const abut_ingest_job *job) {
-  abut::run_ingest(call, job, nullptr, 0);
+  using namespace abut;
+  if (!abut_has_attributes(&job->to) && !job->to.sized && job->from.dimensions == 3) {
+    const shape size = striding(call, int64_t{job->to.count} + 1, threads);
+    launch(call, job->to.single ? ingest_positions<float> : ingest_positions<double>, size, *job);
+    return;
+  }
+  launch(call, job->to.single ? ingest<true> : ingest<false>,
+         striding(call, ABUT_MAX(job->to.count, 1), threads), *job);
 }
 
-void abut_cuda_plan(abut_call *call, const abut_build_job *job, uint32_t *starts) {
+void abut_cuda_plan(abut_call *call, const abut_build_job *job) {
   using namespace abut;
-  run_ingest(call, &job->ingest, starts, int64_t{job->buckets} + 1);
+  abut_cuda_ingest(call, &job->ingest);
   if (job->ingest.to.sized)
     launch(call, count_octaves, striding(call, job->ingest.to.count, threads), job->ingest);
   launch(call, make_plan, {1, 3 * ABUT_SAMPLES}, *job);

@@ -11,6 +11,7 @@ constexpr int warp_size = 32;
 struct shape {
   int64_t blocks;
   int threads;
+  int shared_bytes = 0;
 };
 
 inline shape one_thread_each(int64_t count, int threads) {
@@ -44,6 +45,7 @@ void launch(abut_call *call, void (*kernel)(Parameters...), shape size, Argument
   cudaLaunchConfig_t config{};
   config.gridDim = static_cast<unsigned>(size.blocks);
   config.blockDim = static_cast<unsigned>(size.threads);
+  config.dynamicSmemBytes = static_cast<size_t>(size.shared_bytes);
   config.stream = stream_of(call);
   config.attrs = &early;
   config.numAttrs = call->context->overlaps_launches;

@@ -9,18 +9,27 @@
 extern "C" {
 #endif
 
+/* backend.c */
+void abut_cuda_zero(abut_call *call, void *to, int64_t bytes);
+
 /* device.c */
 extern const abut_device abut_cuda_device;
 /* Fails the call unless `code` is success, and returns whether the call is still going. */
 bool abut_cuda_check(abut_call *call, cudaError_t code, const char *what);
 
-/* ingest.cu. The plan's pass also zeroes the cell table. */
+/* ingest.cu */
 void abut_cuda_ingest(abut_call *call, const abut_ingest_job *job);
-void abut_cuda_plan(abut_call *call, const abut_build_job *job, uint32_t *starts);
+void abut_cuda_plan(abut_call *call, const abut_build_job *job);
 
-/* build.cu */
-int64_t abut_cuda_build_scratch(abut_call *call, const abut_build_job *job, int32_t sort);
-void abut_cuda_build(abut_call *call, const abut_build_job *job, const abut_tables *tables);
+/* counting.cu */
+bool abut_cuda_can_count(const abut_build_job *job);
+int64_t abut_cuda_counting_scratch(const abut_build_job *job);
+void abut_cuda_counting_build(abut_call *call, const abut_build_job *job,
+                              const abut_tables *tables);
+
+/* radix.cu */
+int64_t abut_cuda_radix_scratch(abut_call *call, const abut_build_job *job);
+void abut_cuda_radix_build(abut_call *call, const abut_build_job *job, const abut_tables *tables);
 
 /* scan.cu */
 int64_t abut_cuda_scan_scratch(abut_call *call, int64_t count);
