@@ -2,8 +2,8 @@ find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS C)
 
 add_library(abut_objects OBJECT
-  api/check.c api/courier.c api/family.c api/grid.c api/parcel.c api/result.c api/system.c
-  api/ticket.c api/tracker.c
+  api/check.c api/courier.c api/family.c api/grid.c api/parcel.c api/result.c api/sized.c
+  api/system.c api/ticket.c api/tracker.c
   core/buffer.c core/build.c core/call.c core/clock.c core/error.c core/float_mode.c
   core/refresh.c core/result.c core/search.c core/statistics.c core/store.c core/tracker.c
   cpu/backend.c cpu/build.c cpu/ingest.c cpu/isa_portable.c cpu/map.c cpu/match.c cpu/order.c

@@ -59,6 +59,7 @@ add_library_test(known_answers)
 add_library_test(random_geometry)
 add_library_test(same_bytes LABELS threads)
 add_library_test(arguments)
+add_library_test(structs)
 add_library_test(bad_data)
 add_library_test(limits)
 add_library_test(reserved)
@@ -80,11 +81,19 @@ add_library_test(large)
 add_library_test(huge HUGE cpu cuda)
 add_library_test(frozen_api)
 
-add_test(NAME exported_symbols
-  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:abut>
-          -DEXPECTED=${CMAKE_CURRENT_SOURCE_DIR}/exported_symbols.txt
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.cmake)
-set_tests_properties(exported_symbols PROPERTIES LABELS library)
+# Compares what a shared library exports with exported_symbols.txt in the caller's folder.
+function(add_symbols_test name library label)
+  add_test(NAME ${name}
+    COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:${library}>
+            -DEXPECTED=${CMAKE_CURRENT_SOURCE_DIR}/exported_symbols.txt
+            -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_symbols.cmake)
+  set_tests_properties(${name} PROPERTIES LABELS ${label})
+endfunction()
+add_symbols_test(exported_symbols abut library)
+
+add_test(NAME view_version COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+         -P ${CMAKE_CURRENT_SOURCE_DIR}/check_view_version.cmake)
+set_tests_properties(view_version PROPERTIES LABELS library)
 
 if(ABUT_SANITIZE MATCHES fuzzer-no-link)
   add_executable(fuzz_api fuzz_api.c)

@@ -145,11 +145,11 @@ static void searches(void) {
   abut_result *result = new_result(grid, (outputs){0});
   abut_buffers room = {.size = sizeof room, .capacity = 10};
   REFUSES(abut_search, grid, NULL, result);
-  REFUSES(abut_result_reserve, grid, NULL, &room, 0, result);
+  REFUSES(abut_result_reserve, grid, NULL, &room, result);
   build_scene(grid, with_radii(ON_X(0, 0.5), 1, 1), unit_cutoff);
-  SPOIL(room, capacity = -1, abut_result_reserve, grid, NULL, &room, 0, result);
-  REFUSES(abut_result_reserve, grid, NULL, &room, 2, result);
-  REFUSES(abut_tracker_reserve, grid, -1, new_tracker(grid, 0));
+  SPOIL(room, capacity = -1, abut_result_reserve, grid, NULL, &room, result);
+  SPOIL(room, flags = 2, abut_result_reserve, grid, NULL, &room, result);
+  REFUSES(abut_tracker_reserve, grid, slots_for(-1), new_tracker(grid, 0));
   abut_reach r = unit_cutoff;
   abut_search_options o = {.size = sizeof o, .reach = &r};
   SPOIL(o, max_pairs = -1, abut_search, grid, &o, result);
@@ -227,18 +227,6 @@ static void null_handles(void) {
   abut_tracker_destroy(NULL), abut_ticket_destroy(NULL);
 }
 
-/* A caller that was compiled against a later header has longer structs. */
-static void structs_that_have_grown(void) {
-  abut_grid *grid = default_grid();
-  struct {
-    abut_reach known;
-    int64_t later;
-  } reach = {{.size = sizeof reach, .cutoff = 1}, 0};
-  OK(abut_build, grid, plain_input(ON_X(0, 0.5)), &reach.known);
-  reach.later = 1;
-  RETURNS(ABUT_ERROR_VERSION, abut_build, grid, plain_input(ON_X(0)), &reach.known);
-}
-
 static void results_outlive_their_grid(void) {
   abut_grid_options options = {.size = sizeof options, .backend = test_backend};
   abut_grid *first;
@@ -261,5 +249,5 @@ static void results_outlive_their_grid(void) {
 
 TEST_MAIN(CASE(names_and_versions), CASE(only_auto_falls_back), CASE(a_grid_says_what_it_chose),
           CASE(grid_options), CASE(particles_and_reaches), CASE(result_options), CASE(searches),
-          CASE(handles_of_another_kind_of_grid), CASE(null_handles), CASE(structs_that_have_grown),
+          CASE(handles_of_another_kind_of_grid), CASE(null_handles),
           CASE(results_outlive_their_grid))

@@ -40,7 +40,7 @@ static void three_steps_behind_a_kernel(space where, int32_t sort, uint32_t flag
   note("input in space %d, sort %d, ticket flags %u", where, sort, flags);
   stepper s = new_stepper((abut_grid_options){.sort = sort}, step_input(0, where));
   abut_tracker *tracker = new_tracker(s.grid, 0);
-  OK(abut_tracker_reserve, s.grid, 1000, tracker);
+  OK(abut_tracker_reserve, s.grid, slots_for(1000), tracker);
   const abut_particles *inputs[IN_FLIGHT];
   abut_ticket *tickets[IN_FLIGHT], *events_ticket = reserved_ticket(s, tracker, flags);
   for (int k = 0; k < IN_FLIGHT; k++) {

@@ -30,7 +30,7 @@ static rig one_contact(bool reserved) {
   r.tracker = new_tracker(r.grid, 0);
   note(reserved ? "reserved" : "growing");
   if (reserved) OK(abut_grid_reserve, r.grid, plain_input(r.scene), &reach);
-  if (reserved) OK(abut_tracker_reserve, r.grid, 2, r.tracker);
+  if (reserved) OK(abut_tracker_reserve, r.grid, slots_for(2), r.tracker);
   r.result =
       reserved ? reserved_result(r.grid, (outputs){0}, 3, 0) : new_result(r.grid, (outputs){0});
   abut_events first = good_step(&r);

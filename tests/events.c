@@ -52,7 +52,7 @@ static run *start(int64_t capacity) {
   int64_t slots = SLOTS_PER_SPHERE * capacity;
   r->before.ids = NEW(id_pair, slots);
   if (reserved) OK(abut_grid_reserve, r->grid, &r->input->particles, &r->reach);
-  if (reserved) OK(abut_tracker_reserve, r->grid, slots, r->tracker);
+  if (reserved) OK(abut_tracker_reserve, r->grid, slots_for(slots), r->tracker);
   r->result =
       reserved ? reserved_result(r->grid, r->asked, slots, 0) : new_result(r->grid, r->asked);
   return r;
@@ -167,7 +167,7 @@ static void a_selection_is_restored(void) {
 static void reserving_again_keeps_the_contacts(void) {
   run *r = start(200);
   take_steps(r, 2, NULL);
-  OK(abut_tracker_reserve, r->grid, 50 * r->crowd->capacity, r->tracker);
+  OK(abut_tracker_reserve, r->grid, slots_for(50 * r->crowd->capacity), r->tracker);
   take_steps(r, 2, NULL);
 }
 

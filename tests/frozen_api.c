@@ -4,16 +4,13 @@
 
 #include "support/test.h"
 
-static void *struct_of(int64_t bytes) {
-  int64_t *size = scoped_array(bytes, 1);
-  *size = bytes;
-  return size;
-}
+#include <stdlib.h>
 
-static void take_step(abut_grid *grid, abut_result *result, abut_tracker *tracker, double last_x) {
-  const double x[3][3] = {{0.25, 0, 0}, {1, 0, 0}, {last_x, 0, 0}}, radii[] = {0.5, 0.5, 0.25};
-  const double box[9] = {10, 0, 0, 0, 10, 0, 0, 0, 10};
-  const int64_t ids[] = {30, 20, 10};
+static abut_particles *three_spheres(double last_x) {
+  static const double radii[] = {0.5, 0.5, 0.25}, box[9] = {10, 0, 0, 0, 10, 0, 0, 0, 10};
+  static const int64_t ids[] = {30, 20, 10};
+  double *x = NEW(double, 9);
+  x[0] = 0.25, x[3] = 1, x[6] = last_x;
   abut_particles *particles = struct_of(168);
   particles->count = 3;
   particles->x = x;
@@ -21,7 +18,11 @@ static void take_step(abut_grid *grid, abut_result *result, abut_tracker *tracke
   particles->periodic = ABUT_PERIODIC_XYZ;
   particles->box = box;
   particles->ids = ids;
-  OK(abut_build, grid, particles, struct_of(32));
+  return particles;
+}
+
+static void take_step(abut_grid *grid, abut_result *result, abut_tracker *tracker, double last_x) {
+  OK(abut_build, grid, three_spheres(last_x), struct_of(32));
   OK(abut_search, grid, struct_of(40), result);
   OK(abut_track, grid, result, tracker);
 }
@@ -59,4 +60,62 @@ static void two_steps_of_a_simulation(void) {
   abut_grid_destroy(grid);
 }
 
-TEST_MAIN(CASE(two_steps_of_a_simulation))
+static void *allocate(void *blocks, int64_t bytes) {
+  ++*(int *)blocks;
+  return malloc((size_t)bytes);
+}
+
+static void release(void *blocks, void *block, int64_t bytes) {
+  --*(int *)blocks;
+  (void)bytes;
+  free(block);
+}
+
+static void a_reserved_step_with_history(void) {
+  int *blocks = NEW(int, 1);
+  abut_allocator *allocator = struct_of(32);
+  allocator->allocate = allocate;
+  allocator->release = release;
+  allocator->user = blocks;
+  abut_grid *grid = new_grid((abut_grid_options){.host_allocator = allocator});
+  abut_result *result = new_result(grid, (outputs){0});
+  abut_tracker *tracker = new_tracker(grid, 0);
+  abut_buffers *room = struct_of(112);
+  abut_event_buffers *slots = struct_of(16);
+  room->capacity = slots->capacity = 2;
+  room->flags = ABUT_RESERVE_REFRESH;
+  OK(abut_grid_reserve, grid, three_spheres(0), struct_of(32));
+  OK(abut_result_reserve, grid, NULL, room, result);
+  OK(abut_tracker_reserve, grid, slots, tracker);
+  CHECK(*blocks > 0);
+
+  const double spring = 7;
+  abut_history *history = struct_of(40);
+  history->previous = memory_new(IN_DEVICE, 16);
+  history->current = memory_new(IN_DEVICE, 16);
+  history->row_bytes = 8;
+  memory_copy((void *)history->previous, &spring, 8);
+  take_step(grid, result, tracker, 5);
+  take_step(grid, result, tracker, 6);
+  OK(abut_carry, tracker, history);
+  OK(abut_tracker_wait, tracker, struct_of(96));
+  CHECK(*(const double *)to_host(history->current, 8) == spring);
+  OK(abut_refresh, grid, three_spheres(7), result);
+  EQUAL(fetched(result, ABUT_OK).rebuild_due, 1);
+}
+
+static void questions_about_a_grid(void) {
+  abut_grid *grid = default_grid();
+  abut_system_info *system = struct_of(24);
+  abut_grid_info *info = struct_of(32);
+  abut_cells *cells = struct_of(40);
+  OK(abut_build, grid, three_spheres(5), struct_of(32));
+  OK(abut_get_system_info, system);
+  OK(abut_grid_get_info, grid, info);
+  OK(abut_grid_cells, grid, cells);
+  CHECK(system->threads > 0 && info->backend == test_backend && cells->count == 3);
+  RETURNS(ABUT_ERROR_UNAVAILABLE, abut_get_device_info, 1000, struct_of(280));
+}
+
+TEST_MAIN(CASE(two_steps_of_a_simulation), CASE(a_reserved_step_with_history),
+          CASE(questions_about_a_grid))

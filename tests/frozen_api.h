@@ -3,8 +3,18 @@
 #ifndef TESTS_FROZEN_API_H
 #define TESTS_FROZEN_API_H
 
+#include "support/scope.h"
+
 #include <abut/abut.h>
+#include <abut/neighbours.h>
 #include <stddef.h>
+
+/* A struct of exactly this size, however it has grown since. */
+static inline void *struct_of(int64_t bytes) {
+  int64_t *size = scoped_array(bytes, 1);
+  *size = bytes;
+  return size;
+}
 
 #define VALUE(name, value) _Static_assert(ABUT_##name == (value), #name " has changed");
 #define AT(field, offset, bytes)                                                                   \
@@ -30,7 +40,9 @@ VALUE(FIELD_INVOLVED, 64) VALUE(GHOSTS_ALWAYS, 0) VALUE(GHOSTS_ONCE, 1) VALUE(RE
 VALUE(TRACK_TOUCHING, 1) VALUE(NO_SLOT, -1) VALUE(TICKET_OVERLAP, 1)
 
 #define STRUCT abut_error
-AT(status, 0, 4) AT(index, 8, 8) AT(needed, 16, 8) AT(message, 24, 232)
+AT(status, 0, 4) AT(index, 8, 8) AT(needed, 16, 8) AT(needed_particles, 24, 8)
+AT(message, 32, 224)
+_Static_assert(sizeof(STRUCT) == 256, "an error has no size member, so it cannot grow");
 #undef STRUCT
 
 #define STRUCT abut_system_info
@@ -89,9 +101,9 @@ AT(involved, 120, 8) AT(involved_counts, 128, 8)
 #undef STRUCT
 
 #define STRUCT abut_buffers
-AT(size, 0, 8) AT(capacity, 8, 8) AT(i, 16, 8) AT(j, 24, 8) AT(offsets, 32, 8) AT(counts, 40, 8)
-AT(shift, 48, 8) AT(vector, 56, 8) AT(distance, 64, 8) AT(overlap, 72, 8) AT(touching, 80, 8)
-AT(involved, 88, 8) AT(involved_counts, 96, 8)
+AT(size, 0, 8) AT(capacity, 8, 8) AT(flags, 16, 4) AT(i, 24, 8) AT(j, 32, 8) AT(offsets, 40, 8)
+AT(counts, 48, 8) AT(shift, 56, 8) AT(vector, 64, 8) AT(distance, 72, 8) AT(overlap, 80, 8)
+AT(touching, 88, 8) AT(involved, 96, 8) AT(involved_counts, 104, 8)
 #undef STRUCT
 
 #define STRUCT abut_tracker_options
@@ -114,6 +126,10 @@ AT(size, 0, 8) AT(previous, 8, 8) AT(current, 16, 8) AT(row_bytes, 24, 8) AT(sig
 AT(type, 36, 4)
 #undef STRUCT
 
+#define STRUCT abut_event_buffers
+AT(size, 0, 8) AT(capacity, 8, 8)
+#undef STRUCT
+
 #define STRUCT abut_ticket_options
 AT(size, 0, 8) AT(flags, 8, 4) AT(stream, 16, 8)
 #undef STRUCT
@@ -125,10 +141,12 @@ AT(size, 0, 8) AT(count, 8, 8) AT(table_size, 16, 8) AT(order, 24, 8) AT(starts,
 #define STRUCT abut_statistic
 AT(name, 0, 8) AT(value, 8, 8)
 #undef STRUCT
-    // clang-format on
+_Static_assert(sizeof(abut_statistic) == 16, "statistics come in an array, so they cannot grow");
+// clang-format on
 
-    const char *abut_status_name(abut_status);
+const char *abut_status_name(abut_status);
 const char *abut_version(void);
+typedef void (*abut_callback)(abut_ticket *, abut_status, void *);
 abut_status abut_get_system_info(abut_system_info *, abut_error *);
 abut_status abut_get_device_info(int32_t, abut_device_info *, abut_error *);
 abut_status abut_grid_create(const abut_grid_options *, abut_grid **, abut_error *);
@@ -144,7 +162,7 @@ void abut_result_destroy(abut_result *);
 abut_status abut_search(abut_grid *, const abut_search_options *, abut_result *, abut_error *);
 abut_status abut_refresh(abut_grid *, const abut_particles *, abut_result *, abut_error *);
 abut_status abut_result_reserve(abut_grid *, const abut_search_options *, const abut_buffers *,
-                                uint32_t, abut_result *, abut_error *);
+                                abut_result *, abut_error *);
 abut_status abut_result_view(const abut_result *, abut_pairs *, abut_error *);
 abut_status abut_result_wait(abut_result *, abut_pairs *, abut_error *);
 abut_status abut_result_fetch(abut_result *, abut_pairs *, abut_error *);
@@ -154,7 +172,8 @@ abut_status abut_tracker_create(abut_grid *, const abut_tracker_options *, abut_
 void abut_tracker_destroy(abut_tracker *);
 abut_status abut_track(abut_grid *, const abut_result *, abut_tracker *, abut_error *);
 abut_status abut_carry(abut_tracker *, const abut_history *, abut_error *);
-abut_status abut_tracker_reserve(abut_grid *, int64_t, abut_tracker *, abut_error *);
+abut_status abut_tracker_reserve(abut_grid *, const abut_event_buffers *, abut_tracker *,
+                                 abut_error *);
 abut_status abut_tracker_view(const abut_tracker *, abut_events *, abut_error *);
 abut_status abut_tracker_wait(abut_tracker *, abut_events *, abut_error *);
 abut_status abut_tracker_fetch(abut_tracker *, abut_events *, abut_error *);
@@ -175,6 +194,18 @@ abut_status abut_ticket_pairs(abut_ticket *, abut_pairs *, abut_error *);
 abut_status abut_ticket_events(abut_ticket *, abut_events *, abut_error *);
 abut_status abut_grid_cells(abut_grid *, abut_cells *, abut_error *);
 abut_status abut_grid_statistics(abut_grid *, const abut_statistic **, int32_t *, abut_error *);
+
+/* Users of abut/neighbours.h recompile, so only its names and types are promised. */
+#define TYPE(value, ...) _Static_assert(_Generic(value, __VA_ARGS__ : 1), #value " has changed")
+TYPE(abut_grid_view, abut_status (*)(const abut_grid *, abut_view *, abut_error *));
+TYPE(abut_view_count, int32_t (*)(const abut_view *));
+TYPE(abut_view_particle, int32_t (*)(const abut_view *, int32_t));
+TYPE(abut_neighbours_of, void (*)(const abut_view *, int32_t, abut_neighbours *));
+TYPE(abut_neighbours_next, bool (*)(abut_neighbours *));
+TYPE(((abut_neighbours *)0)->j, int32_t);
+TYPE(((abut_neighbours *)0)->shift[2], int32_t);
+TYPE(((abut_neighbours *)0)->vector[2], double);
+TYPE(((abut_neighbours *)0)->distance_squared, double);
 // NOLINTEND(bugprone-sizeof-expression,readability-redundant-declaration)
 
 #endif

@@ -64,7 +64,7 @@ static void offsets_beyond_32_bits(void) {
       new_result(grid, (outputs){.layout = ABUT_LAYOUT_CSR, .flags = ABUT_LIST_FULL});
   abut_buffers buffers = {
       .size = sizeof buffers, .capacity = entries, .j = bottomless(4 * entries)};
-  OK(abut_result_reserve, grid, NULL, &buffers, 0, result);
+  OK(abut_result_reserve, grid, NULL, &buffers, result);
   OK(abut_search, grid, NULL, result);
   abut_pairs found = fetched(result, ABUT_OK);
   EQUAL(found.count, entries);

@@ -138,8 +138,9 @@ static void too_many_particles(void) {
   RETURNS(ABUT_ERROR_MEMORY, abut_grid_reserve, grid, &p, &reach);
   expect_usable(grid);
   abut_buffers room = {.size = sizeof room, .capacity = INT64_MAX / 4 + 2}; /* 4 times this wraps */
-  CHECK(CALL(abut_result_reserve, grid, NULL, &room, 0, new_result(grid, (outputs){0})) != ABUT_OK);
-  CHECK(CALL(abut_tracker_reserve, grid, room.capacity, new_tracker(grid, 0)) != ABUT_OK);
+  CHECK(CALL(abut_result_reserve, grid, NULL, &room, new_result(grid, (outputs){0})) != ABUT_OK);
+  CHECK(CALL(abut_tracker_reserve, grid, slots_for(room.capacity), new_tracker(grid, 0)) !=
+        ABUT_OK);
 }
 
 static void max_pairs_stops_a_runaway(void) {

@@ -62,7 +62,7 @@ static void stay_flat(bool reserved) {
   r.particles = *plain_input(scene_lattice(MOST, 1, 1, 0.9));
   r.tracker = new_tracker(r.grid, 0);
   if (reserved) OK(abut_grid_reserve, r.grid, &r.particles, &r.reach);
-  if (reserved) OK(abut_tracker_reserve, r.grid, MOST, r.tracker);
+  if (reserved) OK(abut_tracker_reserve, r.grid, slots_for(MOST), r.tracker);
   r.result =
       reserved ? reserved_result(r.grid, (outputs){0}, MOST, 0) : new_result(r.grid, (outputs){0});
   for (int k = 0; k < IN_FLIGHT; k++)

@@ -46,10 +46,11 @@ static bool create(scenario *s) {
 
 static bool reserve(scenario *s, int step) {
   const answer *expected = s->expected[step];
-  abut_buffers room = {.size = sizeof room, .capacity = expected->count};
+  abut_buffers room = {
+      .size = sizeof room, .capacity = expected->count, .flags = ABUT_RESERVE_REFRESH};
   ATTEMPT(abut_grid_reserve, s->grid, s->inputs[step], &expected->asked.reach);
-  ATTEMPT(abut_result_reserve, s->grid, NULL, &room, ABUT_RESERVE_REFRESH, s->result);
-  ATTEMPT(abut_tracker_reserve, s->grid, room.capacity, s->tracker);
+  ATTEMPT(abut_result_reserve, s->grid, NULL, &room, s->result);
+  ATTEMPT(abut_tracker_reserve, s->grid, slots_for(room.capacity), s->tracker);
   ATTEMPT(abut_ticket_reserve, s->result, s->tracker, s->ticket);
   return true;
 }

@@ -67,7 +67,7 @@ static void the_callers_buffer_is_too_small(void) {
     note_outputs(asked);
     own_buffers *own = own_buffers_new(asked, 1, 3, ~0u);
     abut_result *result = new_result(grid, asked);
-    OK(abut_result_reserve, grid, NULL, &own->buffers, 0, result);
+    OK(abut_result_reserve, grid, NULL, &own->buffers, result);
     ENQUEUES(ABUT_ERROR_CAPACITY, abut_search, grid, NULL, result);
     abut_pairs found = fetched(result, ABUT_ERROR_CAPACITY);
     EQUAL(last_error.needed, 3);
@@ -80,10 +80,11 @@ static void more_particles_than_were_reserved_for(void) {
   rig *r = plain_rig(ON_X(0, 0.5), (outputs){.layout = ABUT_LAYOUT_CSR}, 10);
   const abut_particles *more = plain_input(scene_lattice(100, 1, 1, 2));
   RETURNS(ABUT_ERROR_CAPACITY, abut_build, r->grid, more, &r->reach);
-  EQUAL(last_error.needed, 100);
+  EQUAL(last_error.needed_particles, 100);
   OK(abut_grid_reserve, r->grid, more, &r->reach);
   OK(abut_build, r->grid, more, &r->reach);
-  CHECK(CALL(abut_search, r->grid, NULL, r->result) != ABUT_OK); /* its rows are too few */
+  RETURNS(ABUT_ERROR_CAPACITY, abut_search, r->grid, NULL, r->result); /* its rows are too few */
+  EQUAL(last_error.needed_particles, 100);
   OK(abut_result_clear, r->result);
   step(r);
   EQUAL(fetched(r->result, ABUT_OK).count, 1);
@@ -158,7 +159,7 @@ static void a_graph_replays_on_anything_that_fits(void) {
   if (queried) r->options.queries = &queries->particles;
   r->result = new_result(r->grid, asked);
   abut_buffers room = {.size = sizeof room, .capacity = 30 * f.capacity};
-  OK(abut_result_reserve, r->grid, &r->options, &room, 0, r->result);
+  OK(abut_result_reserve, r->grid, &r->options, &room, r->result);
   int64_t requests = r->book->requests;
   abut_pairs view = view_of(r->result);
   recording *graph = record(step, r);
@@ -188,7 +189,7 @@ static rig *tracking_rig(const crowd *c, int64_t slots) {
   rig *r = new_rig(c->scene, f, radius_reach(ABUT_REACH_CONTACT, 0.1), asked);
   r->result = reserved_result(r->grid, asked, slots, ABUT_RESERVE_REFRESH);
   r->tracker = new_tracker(r->grid, ABUT_TRACK_TOUCHING);
-  OK(abut_tracker_reserve, r->grid, slots, r->tracker);
+  OK(abut_tracker_reserve, r->grid, slots_for(slots), r->tracker);
   int32_t *numbers = NEW(int32_t, slots);
   for (int32_t k = 0; k < slots; k++) numbers[k] = k + 1;
   r->history = (abut_history){
@@ -242,7 +243,7 @@ static void uncapturable_calls(void *argument) {
   RETURNS(ABUT_ERROR_CAPTURE, abut_search, r->grid, NULL, growing->result);
   RETURNS(ABUT_ERROR_CAPTURE, abut_track, r->grid, r->result, growing->tracker);
   RETURNS(ABUT_ERROR_CAPTURE, abut_grid_reserve, r->grid, &r->input->particles, &r->reach);
-  RETURNS(ABUT_ERROR_CAPTURE, abut_result_reserve, r->grid, NULL, &room, 0, r->result);
+  RETURNS(ABUT_ERROR_CAPTURE, abut_result_reserve, r->grid, NULL, &room, r->result);
   RETURNS(ABUT_ERROR_CAPTURE, abut_result_wait, r->result, &pairs);
   RETURNS(ABUT_ERROR_CAPTURE, abut_result_fetch, r->result, &pairs);
   RETURNS(ABUT_ERROR_CAPTURE, abut_grid_cells, r->grid, &cells);

@@ -83,7 +83,7 @@ static void a_reserved_ticket_does_not_allocate(void) {
   lend_allocators(book, &options);
   stepper s = new_stepper(options, step_input(0, IN_HOST));
   abut_tracker *tracker = new_tracker(s.grid, 0);
-  OK(abut_tracker_reserve, s.grid, 1000, tracker);
+  OK(abut_tracker_reserve, s.grid, slots_for(1000), tracker);
   abut_ticket_options own_stream = {sizeof own_stream, draw_flags(), 0, stream_new()};
   abut_ticket *ticket;
   OK(abut_ticket_create, s.grid, &own_stream, &ticket);

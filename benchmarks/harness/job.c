@@ -97,9 +97,10 @@ static bool reserve(job *work) {
                                 .capacity = work->output == OUTPUT_COUNTS ? 0 : work->capacity};
   abut_status status =
       abut_grid_reserve(work->grid, &work->frames[0].particles, &work->reach, error);
-  if (!status) status = abut_result_reserve(work->grid, NULL, &buffers, 0, work->result, error);
+  if (!status) status = abut_result_reserve(work->grid, NULL, &buffers, work->result, error);
+  const abut_event_buffers slots = {.size = sizeof slots, .capacity = work->capacity};
   if (!status && work->tracker)
-    status = abut_tracker_reserve(work->grid, work->capacity, work->tracker, error);
+    status = abut_tracker_reserve(work->grid, &slots, work->tracker, error);
   return job_ok(work, status);
 }
 

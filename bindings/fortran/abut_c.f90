@@ -107,13 +107,12 @@ module abut_c
       type(abut_error), intent(inout), optional :: error
     end function
 
-    function abut_result_reserve(grid, options, buffers, flags, result, error) bind(c)
+    function abut_result_reserve(grid, options, buffers, result, error) bind(c)
       import
       integer(c_int32_t) :: abut_result_reserve
       type(c_ptr), value :: grid, result
       type(abut_search_options), intent(in), optional :: options
-      type(abut_buffers), intent(in) :: buffers
-      integer(c_int32_t), value :: flags
+      type(abut_buffers), intent(in), optional :: buffers
       type(abut_error), intent(inout), optional :: error
     end function
 
@@ -177,11 +176,11 @@ module abut_c
       type(abut_error), intent(inout), optional :: error
     end function
 
-    function abut_tracker_reserve(grid, capacity, tracker, error) bind(c)
+    function abut_tracker_reserve(grid, buffers, tracker, error) bind(c)
       import
       integer(c_int32_t) :: abut_tracker_reserve
       type(c_ptr), value :: grid, tracker
-      integer(c_int64_t), value :: capacity
+      type(abut_event_buffers), intent(in), optional :: buffers
       type(abut_error), intent(inout), optional :: error
     end function
 

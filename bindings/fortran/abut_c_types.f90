@@ -36,14 +36,14 @@ module abut_c_types
   integer(c_int32_t), parameter :: ABUT_TICKET_OVERLAP = 1
 
   type, bind(c) :: abut_error
-    integer(c_int32_t) :: status = 0, reserved = 0
-    integer(c_int64_t) :: index = 0, needed = 0
-    character(kind=c_char) :: message(232) = c_null_char
+    integer(c_int32_t) :: status = 0, unused = 0
+    integer(c_int64_t) :: index = 0, needed = 0, needed_particles = 0
+    character(kind=c_char) :: message(224) = c_null_char
   end type
 
   type, bind(c) :: abut_system_info
     integer(c_int64_t) :: size = 24
-    integer(c_int32_t) :: has_cuda = 0, isa = 0, threads = 0, reserved = 0
+    integer(c_int32_t) :: has_cuda = 0, isa = 0, threads = 0, unused = 0
   end type
 
   type, bind(c) :: abut_device_info
@@ -62,7 +62,7 @@ module abut_c_types
   type, bind(c) :: abut_grid_options
     integer(c_int64_t) :: size = 88
     integer(c_int32_t) :: backend = 0, flags = 0, index_base = 0, threads = 0, isa = 0, &
-      sort = 0, device = 0, reserved = 0
+      sort = 0, device = 0, unused = 0
     type(c_ptr) :: stream = c_null_ptr
     real(c_double) :: cell_size = 0
     integer(c_int64_t) :: table_size = 0
@@ -72,7 +72,7 @@ module abut_c_types
 
   type, bind(c) :: abut_grid_info
     integer(c_int64_t) :: size = 32
-    integer(c_int32_t) :: backend = 0, device = 0, threads = 0, isa = 0, sort = 0, reserved = 0
+    integer(c_int32_t) :: backend = 0, device = 0, threads = 0, isa = 0, sort = 0, unused = 0
   end type
 
   type, bind(c) :: abut_particles
@@ -84,7 +84,7 @@ module abut_c_types
     type(c_ptr) :: radii = c_null_ptr
     integer(c_int64_t) :: radius_stride = 0
     type(c_ptr) :: box = c_null_ptr
-    integer(c_int32_t) :: box_memory = 0, reserved = 0
+    integer(c_int32_t) :: box_memory = 0, unused = 0
     type(c_ptr) :: live_count = c_null_ptr, ids = c_null_ptr, roles = c_null_ptr, &
       categories = c_null_ptr, masks = c_null_ptr, bodies = c_null_ptr, &
       exclusion_offsets = c_null_ptr, exclusions = c_null_ptr
@@ -93,26 +93,26 @@ module abut_c_types
 
   type, bind(c) :: abut_reach
     integer(c_int64_t) :: size = 32
-    integer(c_int32_t) :: kind = 0, reserved = 0
+    integer(c_int32_t) :: kind = 0, unused = 0
     real(c_double) :: cutoff = 0, margin = 0
   end type
 
   type, bind(c) :: abut_result_options
     integer(c_int64_t) :: size = 24
-    integer(c_int32_t) :: layout = 0, flags = 0, fields = 0, reserved = 0
+    integer(c_int32_t) :: layout = 0, flags = 0, fields = 0, unused = 0
   end type
 
   type, bind(c) :: abut_search_options
     integer(c_int64_t) :: size = 40
     type(c_ptr) :: reach = c_null_ptr, queries = c_null_ptr
     integer(c_int64_t) :: max_pairs = 0
-    integer(c_int32_t) :: ghosts = 0, reserved = 0
+    integer(c_int32_t) :: ghosts = 0, unused = 0
   end type
 
   type, bind(c) :: abut_summary
     integer(c_int64_t) :: size = 48
     integer(c_int64_t) :: count = 0, involved_count = 0, needed = 0
-    integer(c_int32_t) :: status = 0, first_failure = 0, rebuild_due = 0, reserved = 0
+    integer(c_int32_t) :: status = 0, first_failure = 0, rebuild_due = 0, unused = 0
   end type
 
   type, bind(c) :: abut_pairs
@@ -126,8 +126,9 @@ module abut_c_types
   end type
 
   type, bind(c) :: abut_buffers
-    integer(c_int64_t) :: size = 104
+    integer(c_int64_t) :: size = 112
     integer(c_int64_t) :: capacity = 0
+    integer(c_int32_t) :: flags = 0, unused = 0
     type(c_ptr) :: i = c_null_ptr, j = c_null_ptr, offsets = c_null_ptr, counts = c_null_ptr, &
       shift = c_null_ptr, vector = c_null_ptr, distance = c_null_ptr, overlap = c_null_ptr, &
       touching = c_null_ptr, involved = c_null_ptr, involved_counts = c_null_ptr
@@ -135,7 +136,7 @@ module abut_c_types
 
   type, bind(c) :: abut_tracker_options
     integer(c_int64_t) :: size = 16
-    integer(c_int32_t) :: flags = 0, reserved = 0
+    integer(c_int32_t) :: flags = 0, unused = 0
   end type
 
   type, bind(c) :: abut_event_summary
@@ -147,7 +148,7 @@ module abut_c_types
   type, bind(c) :: abut_events
     integer(c_int64_t) :: size = 96
     integer(c_int64_t) :: count = 0, begun_count = 0, ended_count = 0
-    integer(c_int32_t) :: memory = 0, reserved = 0
+    integer(c_int32_t) :: memory = 0, unused = 0
     type(c_ptr) :: summary = c_null_ptr, previous = c_null_ptr, sign = c_null_ptr, &
       begun = c_null_ptr, begun_ids = c_null_ptr, ended = c_null_ptr, ended_ids = c_null_ptr
   end type
@@ -159,9 +160,14 @@ module abut_c_types
     integer(c_int32_t) :: signed_count = 0, type = 0
   end type
 
+  type, bind(c) :: abut_event_buffers
+    integer(c_int64_t) :: size = 16
+    integer(c_int64_t) :: capacity = 0
+  end type
+
   type, bind(c) :: abut_ticket_options
     integer(c_int64_t) :: size = 24
-    integer(c_int32_t) :: flags = 0, reserved = 0
+    integer(c_int32_t) :: flags = 0, unused = 0
     type(c_ptr) :: stream = c_null_ptr
   end type
 

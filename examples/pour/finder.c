@@ -24,12 +24,13 @@ void finder_open(finder *f, world *w, int32_t backend, void *stream) {
                                                 ABUT_FIELD_DISTANCE | ABUT_FIELD_OVERLAP};
   const abut_buffers room = {.size = sizeof room,
                              .capacity = (int64_t)SLOTS_PER_GRAIN * w->laws.count};
+  const abut_event_buffers slots = {.size = sizeof slots, .capacity = room.capacity};
   CHECK(abut_grid_create(&where, &f->grid, &error));
   CHECK(abut_result_create(f->grid, &wanted, &f->result, &error));
   CHECK(abut_tracker_create(f->grid, NULL, &f->tracker, &error));
   CHECK(abut_grid_reserve(f->grid, &f->particles, &touching, &error));
-  CHECK(abut_result_reserve(f->grid, NULL, &room, 0, f->result, &error));
-  CHECK(abut_tracker_reserve(f->grid, room.capacity, f->tracker, &error));
+  CHECK(abut_result_reserve(f->grid, NULL, &room, f->result, &error));
+  CHECK(abut_tracker_reserve(f->grid, &slots, f->tracker, &error));
   w->pairs = (abut_pairs){.size = sizeof(abut_pairs)};
   CHECK(abut_result_view(f->result, &w->pairs, &error));
 }

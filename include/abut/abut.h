@@ -16,7 +16,8 @@
  *
  * STRUCTS. Set `size` to the struct's sizeof and leave the rest zero for the defaults:
  * `abut_reach reach = {.size = sizeof reach, .cutoff = 2.5};`. A null pointer to options means
- * all defaults. Structs are read during the call and never kept.
+ * all defaults. Members named `unused` are padding, and must be 0. Structs are read during the call
+ * and never kept.
  *
  * GROWING OR RESERVED. By default a call allocates what it needs, blocks until its work is done
  * and returns its own failure. Calls on a reserved handle neither allocate nor synchronise: on
@@ -58,7 +59,7 @@ enum {
   ABUT_ERROR_ARGUMENT = 1,    /* an invalid argument, or calls in an invalid order */
   ABUT_ERROR_DATA = 2,        /* a NaN, a negative radius, a flat box, a repeated id, ... */
   ABUT_ERROR_LIMIT = 3,       /* valid input beyond one of the documented limits */
-  ABUT_ERROR_CAPACITY = 4,    /* too little room was reserved; `needed` says how much is */
+  ABUT_ERROR_CAPACITY = 4,    /* too little was reserved; abut_error says how much is needed */
   ABUT_ERROR_MAX_PAIRS = 5,   /* the search stopped at abut_search_options.max_pairs */
   ABUT_ERROR_MEMORY = 6,      /* an allocation failed */
   ABUT_ERROR_UNAVAILABLE = 7, /* no such back end, device or instruction set here */
@@ -70,10 +71,12 @@ enum {
 /* Written only when a call fails. It needs no initialising, and its layout never changes. */
 typedef struct abut_error {
   abut_status status;
-  int32_t reserved;
-  int64_t index;     /* the lowest offending index, or -1 */
-  int64_t needed;    /* with ABUT_ERROR_CAPACITY, the entries (or particles) to make room for */
-  char message[232]; /* names the cause; null-terminated */
+  int32_t unused;
+  int64_t index; /* the lowest offending index, or -1 */
+  /* With ABUT_ERROR_CAPACITY one of these says what to make room for, and the other is 0. */
+  int64_t needed;           /* entries in a list, or slots in a tracker */
+  int64_t needed_particles; /* particles, or queries */
+  char message[224];        /* names the cause; null-terminated */
 } abut_error;
 
 /* A static name for a status, such as "ABUT_ERROR_DATA". */
@@ -87,9 +90,9 @@ enum { ABUT_ISA_AUTO = 0, ABUT_ISA_PORTABLE = 1, ABUT_ISA_AVX2 = 2, ABUT_ISA_AVX
 typedef struct abut_system_info {
   int64_t size;
   int32_t has_cuda; /* 1 if the library was built with the CUDA back end */
-  int32_t isa;      /* the best ABUT_ISA_* here; all lower ones work too */
+  int32_t isa;      /* the best ABUT_ISA_* here; on x86-64 all lower ones work too */
   int32_t threads;  /* what a CPU grid uses by default */
-  int32_t reserved;
+  int32_t unused;
 } abut_system_info;
 
 typedef struct abut_device_info {
@@ -141,7 +144,7 @@ typedef struct abut_grid_options {
   int32_t isa;        /* CPU: ABUT_ISA_* */
   int32_t sort;       /* CUDA: ABUT_SORT_* */
   int32_t device;     /* CUDA: with ABUT_GRID_DEVICE */
-  int32_t reserved;
+  int32_t unused;
   void *stream;       /* CUDA: a cudaStream_t; results and trackers wait on it later */
   double cell_size;   /* a hint: the least width of a cell */
   int64_t table_size; /* a hint: the number of buckets */
@@ -158,7 +161,7 @@ typedef struct abut_grid_info {
   int32_t threads; /* 0 on CUDA */
   int32_t isa;     /* 0 on CUDA */
   int32_t sort;    /* of the latest build; 0 before one, and on the CPU */
-  int32_t reserved;
+  int32_t unused;
 } abut_grid_info;
 
 /* On failure `*grid` is null. The same holds for the other create calls. */
@@ -211,7 +214,7 @@ typedef struct abut_particles {
    * components in 2D. The box has no origin, since positions need not lie inside it. */
   const double *box;
   int32_t box_memory; /* ABUT_MEMORY_*; a graph keeps the values of a box in host memory */
-  int32_t reserved;
+  int32_t unused;
 
   /* If set, only the first *live_count particles exist. The arrays still hold `count`. */
   const int32_t *live_count;
@@ -243,7 +246,7 @@ enum {
 typedef struct abut_reach {
   int64_t size;
   int32_t kind; /* ABUT_REACH_* */
-  int32_t reserved;
+  int32_t unused;
   double cutoff; /* not negative; 0 with the kinds that use radii */
   double margin; /* a skin; may be negative */
 } abut_reach;
@@ -293,7 +296,7 @@ typedef struct abut_result_options {
   int32_t layout;  /* ABUT_LAYOUT_* */
   uint32_t flags;  /* ABUT_LIST_* */
   uint32_t fields; /* ABUT_FIELD_* */
-  int32_t reserved;
+  int32_t unused;
 } abut_result_options;
 
 enum {
@@ -315,7 +318,7 @@ typedef struct abut_search_options {
   const abut_particles *queries;
   int64_t max_pairs; /* if not 0, stop early with ABUT_ERROR_MAX_PAIRS beyond this many entries */
   int32_t ghosts;    /* ABUT_GHOSTS_* */
-  int32_t reserved;
+  int32_t unused;
 } abut_search_options;
 
 /* How a result's latest step went, in the back end's memory, where the caller's kernels can read
@@ -328,7 +331,7 @@ typedef struct abut_summary {
   abut_status status;
   abut_status first_failure; /* in a reserved result, kept until abut_result_clear */
   int32_t rebuild_due;       /* set by abut_refresh, and cleared by a search */
-  int32_t reserved;
+  int32_t unused;
 } abut_summary;
 
 /* The outputs of a search. Arrays that were not asked for are null. */
@@ -354,12 +357,16 @@ typedef struct abut_pairs {
   const int32_t *involved, *involved_counts;
 } abut_pairs;
 
+enum { ABUT_RESERVE_REFRESH = 1 /* make room for abut_refresh too */ };
+
 /* Room for a reserved result. Each array that is set is the caller's own: it lies in the back
  * end's memory, holds what abut_pairs describes for `capacity` entries and the reserved rows, and
  * outlives its use by the result. The library allocates the others. */
 typedef struct abut_buffers {
   int64_t size;
   int64_t capacity;
+  uint32_t flags; /* ABUT_RESERVE_* */
+  int32_t unused;
   int32_t *i, *j;
   int64_t *offsets;
   int32_t *counts;
@@ -387,14 +394,12 @@ ABUT_API abut_status abut_search(abut_grid *grid, const abut_search_options *opt
 ABUT_API abut_status abut_refresh(abut_grid *grid, const abut_particles *particles,
                                   abut_result *result, abut_error *error);
 
-enum { ABUT_RESERVE_REFRESH = 1 /* make room for abut_refresh too */ };
-
 /* Makes room for searches with `options`, on a grid as large as this one is now built or reserved
  * for, and makes the result reserved. Blocks. It empties and clears the result, and invalidates
  * views of it and graphs captured with it. */
 ABUT_API abut_status abut_result_reserve(abut_grid *grid, const abut_search_options *options,
-                                         const abut_buffers *buffers, uint32_t flags,
-                                         abut_result *result, abut_error *error);
+                                         const abut_buffers *buffers, abut_result *result,
+                                         abut_error *error);
 
 /* Gives the outputs in the back end's memory, without blocking. The result owns them. They last
  * until the next search into it; in a reserved result the addresses then stay the same. */
@@ -420,7 +425,7 @@ enum { ABUT_TRACK_TOUCHING = 1 /* only entries whose touching flag is set are co
 typedef struct abut_tracker_options {
   int64_t size;
   uint32_t flags; /* ABUT_TRACK_* */
-  int32_t reserved;
+  int32_t unused;
 } abut_tracker_options;
 
 /* How a tracker's latest step went, in the back end's memory. After a failure the counts are 0. */
@@ -440,7 +445,7 @@ typedef struct abut_events {
   int64_t size;
   int64_t count, begun_count, ended_count; /* as in the summary; -1 from abut_tracker_view */
   int32_t memory;                          /* ABUT_MEMORY_*: of all that is pointed to here */
-  int32_t reserved;
+  int32_t unused;
   const abut_event_summary *summary;
 
   const int64_t *previous; /* [count]: the contact's slot in the previous step, or ABUT_NO_SLOT */
@@ -466,6 +471,12 @@ typedef struct abut_history {
   int32_t type;
 } abut_history;
 
+/* Room for a reserved tracker, which the library allocates. */
+typedef struct abut_event_buffers {
+  int64_t size;
+  int64_t capacity; /* slots */
+} abut_event_buffers;
+
 ABUT_API abut_status abut_tracker_create(abut_grid *grid, const abut_tracker_options *options,
                                          abut_tracker **tracker, abut_error *error);
 ABUT_API void abut_tracker_destroy(abut_tracker *tracker);
@@ -484,11 +495,11 @@ ABUT_API abut_status abut_track(abut_grid *grid, const abut_result *result, abut
 ABUT_API abut_status abut_carry(abut_tracker *tracker, const abut_history *history,
                                 abut_error *error);
 
-/* Makes room for `capacity` slots, on a grid as large as this one is now built or reserved for, and
- * makes the tracker reserved. Blocks. It keeps the remembered contacts, drops the latest events,
- * clears the first failure, and invalidates views of the tracker and graphs captured with it. */
-ABUT_API abut_status abut_tracker_reserve(abut_grid *grid, int64_t capacity, abut_tracker *tracker,
-                                          abut_error *error);
+/* Makes room for tracking on a grid as large as this one is now built or reserved for, and makes
+ * the tracker reserved. Blocks. It keeps the remembered contacts, drops the latest events, clears
+ * the first failure, and invalidates views of the tracker and graphs captured with it. */
+ABUT_API abut_status abut_tracker_reserve(abut_grid *grid, const abut_event_buffers *buffers,
+                                          abut_tracker *tracker, abut_error *error);
 
 /* These four are to a tracker what their namesakes are to a result. */
 ABUT_API abut_status abut_tracker_view(const abut_tracker *tracker, abut_events *events,
@@ -521,7 +532,7 @@ enum {
 typedef struct abut_ticket_options {
   int64_t size;
   uint32_t flags; /* ABUT_TICKET_* */
-  int32_t reserved;
+  int32_t unused;
   void *stream; /* with OVERLAP: the cudaStream_t for the transfer; if null the ticket makes one */
 } abut_ticket_options;
 
@@ -585,7 +596,8 @@ typedef struct abut_statistic {
 } abut_statistic;
 
 /* Examines the latest build, which takes longer than a search, and blocks. The grid owns the list,
- * in host memory, until the next such call. Look entries up by name; more may be added.
+ * in host memory, until the next such call. Look entries up by name: more may be added, and the
+ * stages that are timed may change.
  *
  *   particles, levels, buckets, cell_size (of the fullest level), reach (the largest R),
  *   occupied_buckets, largest_occupancy, mean_occupancy (of the occupied buckets),

@@ -52,7 +52,7 @@ typedef struct abut_mpi_search_options {
   const abut_reach *reach; /* as in abut_search_options */
   int64_t max_pairs;       /* as in abut_search_options, for each rank */
   uint32_t flags;          /* ABUT_MPI_* */
-  int32_t reserved;
+  int32_t unused;
 } abut_mpi_search_options;
 
 /* Collective. Finds this rank's pairs, as abut_search does, and waits for them. */

@@ -2,40 +2,6 @@
 
 #include <inttypes.h>
 
-/* Beyond any real struct, so a size that was never set is caught before it is trusted. */
-enum { LARGEST_STRUCT = 4096 };
-
-/* Every struct still has its size of version 1.0. One that grows must go on accepting that size. */
-static abut_status check_size(const void *given, int64_t size, const char *name, int64_t *stated,
-                              abut_error *error) {
-  memcpy(stated, given, sizeof *stated);
-  if (*stated >= size && *stated <= LARGEST_STRUCT) return ABUT_OK;
-  return ABUT_REFUSE(error, "%s->size is %" PRId64 ": set it to the struct's sizeof, %" PRId64,
-                     name, *stated, size);
-}
-
-abut_status abut_take_struct(void *to, int64_t size, const void *from, const char *name,
-                             abut_error *error) {
-  int64_t stated;
-  memset(to, 0, (size_t)size);
-  if (!from) return ABUT_OK;
-  ABUT_TRY(check_size(from, size, name, &stated, error));
-  for (int64_t k = size; k < stated; ++k)
-    if (((const char *)from)[k])
-      return ABUT_FAIL(error, ABUT_ERROR_VERSION, "%s sets a member that abut %s does not have",
-                       name, abut_version());
-  memcpy(to, from, (size_t)size);
-  return ABUT_OK;
-}
-
-abut_status abut_clear_struct(void *to, int64_t size, const char *name, abut_error *error) {
-  int64_t stated;
-  if (!to) return ABUT_REFUSE(error, "%s is null", name);
-  ABUT_TRY(check_size(to, size, name, &stated, error));
-  memset((char *)to + sizeof stated, 0, (size_t)stated - sizeof stated);
-  return ABUT_OK;
-}
-
 abut_status abut_check_range(int64_t value, int64_t most, const char *name, abut_error *error) {
   if (value >= 0 && value <= most) return ABUT_OK;
   if (most == INT64_MAX) return ABUT_REFUSE(error, "%s is negative: %" PRId64, name, value);
@@ -79,7 +45,7 @@ static abut_status check_exclusions(const abut_particles *particles, abut_error 
 abut_status abut_check_particles(const abut_context *context, const abut_particles *given,
                                  bool reading, abut_particles *particles, abut_error *error) {
   if (!given) return ABUT_REFUSE(error, "particles is null");
-  ABUT_TRY(abut_take_struct(particles, sizeof *particles, given, "particles", error));
+  ABUT_TRY(ABUT_TAKE_AS(particles, given, "particles", error));
   ABUT_CHECK_RANGE(particles->count, INT64_MAX, error);
   if (particles->count > INT32_MAX)
     return ABUT_FAIL(error, ABUT_ERROR_LIMIT,
@@ -87,7 +53,7 @@ abut_status abut_check_particles(const abut_context *context, const abut_particl
                      particles->count);
   ABUT_CHECK_RANGE(particles->type, ABUT_FLOAT32, error);
   ABUT_CHECK_RANGE(particles->periodic, ABUT_PERIODIC_XYZ, error);
-  ABUT_CHECK_RANGE(particles->reserved, 0, error);
+  ABUT_CHECK_RANGE(particles->unused, 0, error);
   ABUT_TRY(abut_check_memory(context, particles->memory, "particles->memory", error));
   ABUT_TRY(abut_check_memory(context, particles->box_memory, "particles->box_memory", error));
   if (!particles->dimensions) particles->dimensions = 3;
@@ -102,9 +68,9 @@ abut_status abut_check_particles(const abut_context *context, const abut_particl
 abut_status abut_check_reach(const abut_reach *given, bool has_radii, abut_rule *rule,
                              abut_error *error) {
   abut_reach reach;
-  ABUT_TRY(abut_take_struct(&reach, sizeof reach, given, "reach", error));
+  ABUT_TRY(ABUT_TAKE_AS(&reach, given, "reach", error));
   ABUT_CHECK_RANGE(reach.kind, ABUT_REACH_GATHER, error);
-  ABUT_CHECK_RANGE(reach.reserved, 0, error);
+  ABUT_CHECK_RANGE(reach.unused, 0, error);
   if (!isfinite(reach.cutoff)) return ABUT_REFUSE(error, "the cutoff is NaN or infinite");
   if (!isfinite(reach.margin)) return ABUT_REFUSE(error, "the margin is NaN or infinite");
   if (reach.cutoff < 0) return ABUT_REFUSE(error, "the cutoff is negative: %g", reach.cutoff);
@@ -167,10 +133,10 @@ abut_status abut_check_search(const abut_grid *grid, const abut_search_options *
   ABUT_REQUIRE(result, error);
   ABUT_TRY(abut_check_built(grid, error));
   ABUT_TRY(abut_check_kinship(grid->context, result->context, error));
-  ABUT_TRY(abut_take_struct(&options, sizeof options, given, "options", error));
+  ABUT_TRY(ABUT_TAKE_AS(&options, given, "options", error));
   ABUT_CHECK_RANGE(options.max_pairs, INT64_MAX, error);
   ABUT_CHECK_RANGE(options.ghosts, ABUT_GHOSTS_ONCE, error);
-  ABUT_CHECK_RANGE(options.reserved, 0, error);
+  ABUT_CHECK_RANGE(options.unused, 0, error);
   *request = (abut_request){.rule = grid->rule,
                             .rows = reading ? grid->shape.count : grid->capacity,
                             .max_pairs = options.max_pairs,
@@ -212,6 +178,6 @@ abut_status abut_check_room(bool reserved, int64_t room, int64_t count, abut_err
                 "the handle has a reserved capacity of %" PRId64 " particles, and %" PRId64
                 " are needed",
                 room, count);
-  if (error) error->needed = count;
+  if (error) error->needed_particles = count;
   return ABUT_ERROR_CAPACITY;
 }

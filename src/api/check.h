@@ -1,23 +1,14 @@
-/* Checks the caller's structs, and fills in their defaults. */
+/* Checks the caller's arguments, and fills in their defaults. */
 #ifndef ABUT_API_CHECK_H
 #define ABUT_API_CHECK_H
 
 #include "core/result.h"
+#include "sized.h"
 
 #define ABUT_REQUIRE(pointer, error)                                                               \
   do {                                                                                             \
     if (!(pointer)) return ABUT_REFUSE(error, "%s is null", #pointer);                             \
   } while (0)
-
-/* Copies a struct that starts with its size. Null gives all defaults. A longer one, from a later
- * header, is fine as long as what this library does not know is zero. */
-abut_status abut_take_struct(void *to, int64_t size, const void *from, const char *name,
-                             abut_error *error);
-#define ABUT_TAKE(to, from, error) abut_take_struct(to, sizeof *(to), from, #from, error)
-
-/* Checks the size of a struct that the library fills, and zeroes the rest. */
-abut_status abut_clear_struct(void *to, int64_t size, const char *name, abut_error *error);
-#define ABUT_CLEAR(to, error) abut_clear_struct(to, sizeof *(to), #to, error)
 
 abut_status abut_check_range(int64_t value, int64_t most, const char *name, abut_error *error);
 #define ABUT_CHECK_RANGE(value, most, error) ABUT_TRY(abut_check_range(value, most, #value, error))

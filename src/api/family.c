@@ -70,9 +70,15 @@ abut_status abut_family_found(const abut_grid_options *options, abut_context **c
   return ABUT_OK;
 }
 
-abut_context *abut_family_join(abut_context *context) {
+void *abut_family_join(abut_call *call, abut_context *context, int64_t bytes, size_t context_at,
+                       size_t self_at) {
+  abut_buffer self;
+  char *handle = abut_new_handle(call, bytes, &self);
+  if (!handle) return NULL;
+  *(abut_context **)(handle + context_at) = context;
+  *(abut_buffer *)(handle + self_at) = self;
   atomic_fetch_add(&((family *)context)->members, 1);
-  return context;
+  return handle;
 }
 
 void abut_family_leave(abut_context *context, abut_buffer self) {

@@ -4,12 +4,18 @@
 
 #include "core/grid.h"
 #include "courier.h"
+#include <stddef.h>
 
-/* Chooses the back end and the device. The new context has one member. */
+/* Chooses the back end and the device. The caller is the first member, and must leave. */
 abut_status abut_family_found(const abut_grid_options *options, abut_context **context,
                               abut_error *error);
 
-abut_context *abut_family_join(abut_context *context);
+/* A handle of `type`, all zero but for its `context` and `self`; null if the call has failed. */
+#define ABUT_NEW_MEMBER(call, family, type)                                                        \
+  ((type *)abut_family_join(call, family, sizeof(type), offsetof(type, context),                   \
+                            offsetof(type, self)))
+void *abut_family_join(abut_call *call, abut_context *context, int64_t bytes, size_t context_at,
+                       size_t self_at);
 
 /* Frees a handle, whose own buffer is `self`, and perhaps the context with it. */
 void abut_family_leave(abut_context *context, abut_buffer self);

@@ -10,7 +10,7 @@ static abut_status check_options(abut_grid_options *options, abut_error *error) 
   ABUT_CHECK_RANGE(options->threads, INT64_MAX, error);
   ABUT_CHECK_RANGE(options->isa, ABUT_ISA_AVX512, error);
   ABUT_CHECK_RANGE(options->sort, ABUT_SORT_COUNTING, error);
-  ABUT_CHECK_RANGE(options->reserved, 0, error);
+  ABUT_CHECK_RANGE(options->unused, 0, error);
   ABUT_CHECK_RANGE(options->table_size, INT64_MAX, error);
   if (!(isfinite(options->cell_size) && options->cell_size >= 0))
     return ABUT_REFUSE(error, "options->cell_size is negative, NaN or infinite");
@@ -25,7 +25,6 @@ abut_status abut_grid_create(const abut_grid_options *options, abut_grid **grid,
                              abut_error *error) {
   abut_grid_options taken;
   abut_context *context;
-  abut_buffer self;
   ABUT_REQUIRE(grid, error);
   *grid = NULL;
   ABUT_TRY(ABUT_TAKE(&taken, options, error));
@@ -33,19 +32,18 @@ abut_status abut_grid_create(const abut_grid_options *options, abut_grid **grid,
   ABUT_TRY(abut_family_found(&taken, &context, error));
 
   abut_call call = abut_call_begin(context, error);
-  abut_grid *made = abut_new_handle(&call, sizeof *made, &self);
+  abut_grid *made = ABUT_NEW_MEMBER(&call, context, abut_grid);
   if (made) {
-    *made = (abut_grid){.context = context, .self = self, .options = taken};
+    made->options = taken;
     /* Beyond those of any earlier grid at this address, whose results may still exist. */
     made->serial = (uint64_t)abut_nanoseconds();
     if (taken.flags & ABUT_GRID_TIMED) abut_clock_open(&call, &made->clock);
   }
   if (abut_call_end(&call) == ABUT_OK)
     *grid = made;
-  else if (made)
-    abut_grid_destroy(made);
   else
-    abut_family_leave(context, self);
+    abut_grid_destroy(made);
+  abut_family_leave(context, (abut_buffer){0});
   return call.status;
 }
 

@@ -6,7 +6,7 @@ static abut_status check_options(abut_result_options *options, abut_error *error
   ABUT_CHECK_RANGE(options->layout, ABUT_LAYOUT_COUNTS, error);
   ABUT_CHECK_RANGE(options->flags, ABUT_LIST_FULL | ABUT_LIST_SORTED, error);
   ABUT_CHECK_RANGE(options->fields, 2 * ABUT_FIELD_INVOLVED - 1, error);
-  ABUT_CHECK_RANGE(options->reserved, 0, error);
+  ABUT_CHECK_RANGE(options->unused, 0, error);
   const bool listless = options->layout == ABUT_LAYOUT_COUNTS;
   if (listless && options->fields & ABUT_FIELDS_OF_ENTRIES)
     return ABUT_REFUSE(error, "ABUT_LAYOUT_COUNTS has no list, and so no fields for each pair");
@@ -17,7 +17,6 @@ static abut_status check_options(abut_result_options *options, abut_error *error
 abut_status abut_result_create(abut_grid *grid, const abut_result_options *options,
                                abut_result **result, abut_error *error) {
   abut_result_options taken;
-  abut_buffer self;
   ABUT_REQUIRE(result, error);
   *result = NULL;
   ABUT_REQUIRE(grid, error);
@@ -25,10 +24,8 @@ abut_status abut_result_create(abut_grid *grid, const abut_result_options *optio
   ABUT_TRY(check_options(&taken, error));
 
   abut_call call = abut_blocking_call(grid->context, grid->options.stream, error);
-  abut_result *made = abut_new_handle(&call, sizeof *made, &self);
+  abut_result *made = ABUT_NEW_MEMBER(&call, grid->context, abut_result);
   if (made) {
-    made->context = abut_family_join(grid->context);
-    made->self = self;
     made->options = taken;
     made->stream = call.stream;
     abut_fit_if(&call, true, &made->buffers[ABUT_RESULT_STATE], 1, sizeof made->known);
@@ -94,14 +91,14 @@ abut_status abut_refresh(abut_grid *grid, const abut_particles *particles, abut_
 }
 
 static void reserve(abut_call *call, abut_grid *grid, const abut_request *request,
-                    const abut_buffers *buffers, bool refresh, abut_result *result) {
+                    const abut_buffers *buffers, abut_result *result) {
   abut_result_empty(result);
   abut_result_borrow(call, result, buffers, request->rows);
   result->reserved = call->rehearsing = true;
   result->reserved_rows = request->rows;
   result->list.capacity = buffers->capacity;
   if (abut_going(call)) abut_run_search(call, grid, request, result);
-  if (refresh && abut_going(call)) {
+  if (buffers->flags & ABUT_RESERVE_REFRESH && abut_going(call)) {
     abut_particles particles = grid->shape;
     particles.count = grid->capacity;
     drop_exclusions(&particles);
@@ -113,7 +110,7 @@ static void reserve(abut_call *call, abut_grid *grid, const abut_request *reques
 }
 
 abut_status abut_result_reserve(abut_grid *grid, const abut_search_options *options,
-                                const abut_buffers *buffers, uint32_t flags, abut_result *result,
+                                const abut_buffers *buffers, abut_result *result,
                                 abut_error *error) {
   abut_request request;
   abut_particles queries;
@@ -121,10 +118,12 @@ abut_status abut_result_reserve(abut_grid *grid, const abut_search_options *opti
   ABUT_TRY(abut_check_search(grid, options, result, false, &request, &queries, error));
   ABUT_TRY(ABUT_TAKE(&room, buffers, error));
   ABUT_CHECK_RANGE(room.capacity, INT64_C(1) << 56, error);
-  ABUT_CHECK_RANGE(flags, ABUT_RESERVE_REFRESH, error);
-  if (flags && request.queries) return ABUT_REFUSE(error, "a search with queries has no refresh");
+  ABUT_CHECK_RANGE(room.flags, ABUT_RESERVE_REFRESH, error);
+  ABUT_CHECK_RANGE(room.unused, 0, error);
+  if (room.flags & ABUT_RESERVE_REFRESH && request.queries)
+    return ABUT_REFUSE(error, "a search with queries has no refresh");
   abut_call call = abut_call_with(grid, result->context, false, error);
-  if (abut_going(&call)) reserve(&call, grid, &request, &room, flags, result);
+  if (abut_going(&call)) reserve(&call, grid, &request, &room, result);
   return abut_call_end(&call);
 }
 

@@ -83,20 +83,17 @@ static void open_on_device(abut_call *call, abut_ticket *ticket,
 abut_status abut_ticket_create(abut_grid *grid, const abut_ticket_options *options,
                                abut_ticket **ticket, abut_error *error) {
   abut_ticket_options taken;
-  abut_buffer self;
   ABUT_REQUIRE(ticket, error);
   *ticket = NULL;
   ABUT_REQUIRE(grid, error);
   ABUT_TRY(ABUT_TAKE(&taken, options, error));
   ABUT_TRY(abut_check_range(taken.flags, ABUT_TICKET_OVERLAP, "options->flags", error));
-  ABUT_TRY(abut_check_range(taken.reserved, 0, "options->reserved", error));
+  ABUT_TRY(abut_check_range(taken.unused, 0, "options->unused", error));
 
   abut_call call = abut_call_begin(grid->context, error);
-  abut_ticket *made = abut_new_handle(&call, sizeof *made, &self);
+  abut_ticket *made = ABUT_NEW_MEMBER(&call, grid->context, abut_ticket);
   if (made) {
     made->errand = (abut_errand){.run = call_back, .dispose = dispose};
-    made->context = abut_family_join(grid->context);
-    made->self = self;
     if (device_of(made)) open_on_device(&call, made, &taken);
   }
   if (abut_call_end(&call) == ABUT_OK)

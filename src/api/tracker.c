@@ -5,19 +5,16 @@
 abut_status abut_tracker_create(abut_grid *grid, const abut_tracker_options *options,
                                 abut_tracker **tracker, abut_error *error) {
   abut_tracker_options taken;
-  abut_buffer self;
   ABUT_REQUIRE(tracker, error);
   *tracker = NULL;
   ABUT_REQUIRE(grid, error);
   ABUT_TRY(ABUT_TAKE(&taken, options, error));
   ABUT_TRY(abut_check_range(taken.flags, ABUT_TRACK_TOUCHING, "options->flags", error));
-  ABUT_TRY(abut_check_range(taken.reserved, 0, "options->reserved", error));
+  ABUT_TRY(abut_check_range(taken.unused, 0, "options->unused", error));
 
   abut_call call = abut_blocking_call(grid->context, grid->options.stream, error);
-  abut_tracker *made = abut_new_handle(&call, sizeof *made, &self);
+  abut_tracker *made = ABUT_NEW_MEMBER(&call, grid->context, abut_tracker);
   if (made) {
-    made->context = abut_family_join(grid->context);
-    made->self = self;
     made->stream = call.stream;
     made->threads = grid->options.threads;
     made->job.touching = taken.flags & ABUT_TRACK_TOUCHING;
@@ -81,14 +78,16 @@ abut_status abut_carry(abut_tracker *tracker, const abut_history *history, abut_
   return abut_call_end(&call);
 }
 
-abut_status abut_tracker_reserve(abut_grid *grid, int64_t capacity, abut_tracker *tracker,
-                                 abut_error *error) {
+abut_status abut_tracker_reserve(abut_grid *grid, const abut_event_buffers *buffers,
+                                 abut_tracker *tracker, abut_error *error) {
+  abut_event_buffers room;
   ABUT_REQUIRE(tracker, error);
   ABUT_TRY(abut_check_built(grid, error));
   ABUT_TRY(abut_check_kinship(grid->context, tracker->context, error));
-  ABUT_CHECK_RANGE(capacity, INT64_MAX, error);
+  ABUT_TRY(ABUT_TAKE(&room, buffers, error));
+  ABUT_CHECK_RANGE(room.capacity, INT64_MAX, error);
   abut_call call = abut_call_with(grid, tracker->context, false, error);
-  abut_run_tracker_reserve(&call, grid->capacity, capacity, tracker);
+  abut_run_tracker_reserve(&call, grid->capacity, room.capacity, tracker);
   if (abut_going(&call)) tracker->stream = call.stream;
   return abut_call_end(&call);
 }

@@ -11,6 +11,7 @@ static abut_status hear_from(const abut_mpi_domain *d, int culprit, abut_error *
   if (culprit == d->rank) {
     abut_mpi_fail(&told, error->status, error->index, "rank %d: %s", culprit, error->message);
     told.needed = error->needed;
+    told.needed_particles = error->needed_particles;
   }
   MPI_Bcast(&told, sizeof told, MPI_BYTE, culprit, d->comm);
   *error = told;

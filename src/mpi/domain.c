@@ -36,7 +36,9 @@ static abut_status furnish(abut_mpi_domain *d, const abut_grid_options *options,
                            abut_error *error) {
   TRY(abut_grid_create(options, &d->grid, error));
   if (options) d->index_base = options->index_base;
-  if (options && options->host_allocator) d->allocator = *options->host_allocator;
+  const abut_allocator *given = options ? options->host_allocator : NULL;
+  TRY(abut_mpi_take(&d->allocator, sizeof d->allocator, FIRST_ALLOCATOR, given, "allocator",
+                    error));
   return make_room(d, SELF, 1, sizeof *d, error);
 }
 
@@ -127,14 +129,15 @@ abut_status abut_mpi_build(abut_mpi_domain *domain, const abut_particles *owned,
 static abut_status search(abut_mpi_domain *d, const abut_mpi_search_options *given,
                           abut_result *result, abut_search_options *options, abut_error *error) {
   TRY(check_built(d, error));
-  if (given) {
-    TRY(abut_mpi_check_input(given, sizeof *given, "options", error));
-    if (given->flags & ~(uint32_t)ABUT_MPI_BOTH_RANKS)
-      return abut_mpi_fail(error, ABUT_ERROR_ARGUMENT, -1, "the search has an unknown flag");
-    options->reach = given->reach;
-    options->max_pairs = given->max_pairs;
-    if (given->flags & ABUT_MPI_BOTH_RANKS) options->ghosts = ABUT_GHOSTS_ALWAYS;
-  }
+  abut_mpi_search_options taken;
+  TRY(abut_mpi_take(&taken, sizeof taken, FIRST_SEARCH_OPTIONS, given, "options", error));
+  if (taken.flags & ~(uint32_t)ABUT_MPI_BOTH_RANKS)
+    return abut_mpi_fail(error, ABUT_ERROR_ARGUMENT, -1, "the search has an unknown flag");
+  if (taken.unused)
+    return abut_mpi_fail(error, ABUT_ERROR_ARGUMENT, -1, "options->unused is not 0");
+  options->reach = taken.reach;
+  options->max_pairs = taken.max_pairs;
+  if (taken.flags & ABUT_MPI_BOTH_RANKS) options->ghosts = ABUT_GHOSTS_ALWAYS;
   TRY(abut_search(d->grid, options, result, error));
   return abut_result_wait(result, &(abut_pairs){.size = sizeof(abut_pairs)}, error);
 }
@@ -153,15 +156,14 @@ abut_status abut_mpi_get_halo(const abut_mpi_domain *domain, abut_mpi_halo *halo
                               abut_error *error) {
   if (!domain) return no_domain(error);
   if (!halo) return abut_mpi_fail(error, ABUT_ERROR_ARGUMENT, -1, "the halo is null");
-  TRY(abut_mpi_check_size(halo, sizeof *halo, "halo", error));
+  TRY(abut_mpi_check_size(halo, FIRST_HALO, "halo", error));
   TRY(check_built(domain, error));
-  memset(halo + 1, 0, (size_t)halo->size - sizeof *halo);
-  *halo = (abut_mpi_halo){.size = halo->size,
-                          .owned_count = domain->owned,
-                          .ghost_count = domain->ghosts,
-                          .particles = &domain->local,
-                          .owners = data_of(domain, OWNERS),
-                          .seconds = domain->seconds};
+  memset(&halo->size + 1, 0, (size_t)halo->size - sizeof halo->size);
+  halo->owned_count = domain->owned;
+  halo->ghost_count = domain->ghosts;
+  halo->particles = &domain->local;
+  halo->owners = data_of(domain, OWNERS);
+  halo->seconds = domain->seconds;
   return ABUT_OK;
 }
 

@@ -49,21 +49,18 @@ static void note_geometry(abut_mpi_domain *d, const abut_particles *p) {
  * that depend on R must wait for the real build, which sees the radii. */
 static abut_status build_nothing(abut_mpi_domain *d, abut_particles none, abut_reach reach,
                                  abut_error *error) {
-  none.size = sizeof none;
   none.count = 0;
   none.live_count = NULL;
   if (reach.cutoff == 0 && isfinite(reach.margin)) reach.margin = 0;
   return abut_build(d->grid, &none, &reach, error);
 }
 
-static abut_status check(abut_mpi_domain *d, const abut_particles *p, const abut_reach *reach,
-                         abut_error *error) {
-  if (!p) return refuse(error, "the particles are null");
-  TRY(abut_mpi_check_input(p, sizeof *p, "owned", error));
+static abut_status check(abut_mpi_domain *d, const abut_particles *owned, const abut_reach *reach,
+                         abut_particles *p, abut_error *error) {
+  if (!owned) return refuse(error, "the particles are null");
+  TRY(abut_mpi_take(p, sizeof *p, FIRST_PARTICLES, owned, "owned", error));
   TRY(check_arrays(p, error));
-  if (reach) TRY(abut_mpi_check_input(reach, sizeof *reach, "reach", error));
-  d->reach = reach ? *reach : (abut_reach){0};
-  d->reach.size = sizeof d->reach;
+  TRY(abut_mpi_take(&d->reach, sizeof d->reach, FIRST_REACH, reach, "reach", error));
   TRY(build_nothing(d, *p, d->reach, error));
   d->owned = p->live_count ? *p->live_count : p->count;
   note_geometry(d, p);
@@ -157,8 +154,9 @@ static void copy_columns(abut_mpi_domain *d, const abut_particles *p) {
 
 abut_status abut_mpi_adopt(abut_mpi_domain *d, const abut_particles *owned, const abut_reach *reach,
                            abut_error *error) {
-  TRY(compare(d, check(d, owned, reach, error), owned, error));
+  abut_particles taken = {0};
+  TRY(compare(d, check(d, owned, reach, &taken, error), &taken, error));
   TRY(abut_mpi_settle(d, abut_mpi_fit_columns(d, error), error));
-  if (d->owned > 0) copy_columns(d, owned);
+  if (d->owned > 0) copy_columns(d, &taken);
   return ABUT_OK;
 }

@@ -18,22 +18,27 @@ abut_status abut_mpi_fail(abut_error *error, abut_status status, int64_t index, 
   return status;
 }
 
-abut_status abut_mpi_check_size(const void *given, size_t size, const char *name,
+abut_status abut_mpi_check_size(const void *given, size_t first_size, const char *name,
                                 abut_error *error) {
   int64_t stated = *(const int64_t *)given;
-  if (stated >= (int64_t)size && stated <= LARGEST_STRUCT) return ABUT_OK;
+  if (stated >= (int64_t)first_size && stated <= LARGEST_STRUCT) return ABUT_OK;
   return abut_mpi_fail(error, ABUT_ERROR_ARGUMENT, -1,
-                       "%s->size is %lld: set it to the struct's sizeof, %zu", name,
-                       (long long)stated, size);
+                       "%s->size is %lld: set it to the struct's sizeof", name, (long long)stated);
 }
 
-abut_status abut_mpi_check_input(const void *given, size_t size, const char *name,
-                                 abut_error *error) {
-  TRY(abut_mpi_check_size(given, size, name, error));
-  for (int64_t k = (int64_t)size; k < *(const int64_t *)given; k++)
+abut_status abut_mpi_take(void *to, size_t size, size_t first_size, const void *given,
+                          const char *name, abut_error *error) {
+  memset(to, 0, size);
+  *(int64_t *)to = (int64_t)size;
+  if (!given) return ABUT_OK;
+  TRY(abut_mpi_check_size(given, first_size, name, error));
+  const size_t stated = (size_t) * (const int64_t *)given;
+  for (size_t k = size; k < stated; k++)
     if (((const char *)given)[k])
       return abut_mpi_fail(error, ABUT_ERROR_VERSION, -1,
                            "%s sets a member that this library does not have", name);
+  memcpy((int64_t *)to + 1, (const int64_t *)given + 1,
+         (stated < size ? stated : size) - sizeof(int64_t));
   return ABUT_OK;
 }
 

@@ -15,14 +15,23 @@
 __attribute__((format(printf, 4, 5))) abut_status
 abut_mpi_fail(abut_error *error, abut_status status, int64_t index, const char *format, ...);
 
+/* The sizes that these structs had when they were introduced. No caller's is shorter. */
+enum {
+  FIRST_ALLOCATOR = 32,
+  FIRST_PARTICLES = 168,
+  FIRST_REACH = 32,
+  FIRST_SEARCH_OPTIONS = 32,
+  FIRST_HALO = 48
+};
+
 /* Checks the leading size of a caller's struct, which must not be null. */
-abut_status abut_mpi_check_size(const void *given, size_t size, const char *name,
+abut_status abut_mpi_check_size(const void *given, size_t first_size, const char *name,
                                 abut_error *error);
 
-/* The same, for one that is read. A later header's members are accepted as long as they are zero.
- */
-abut_status abut_mpi_check_input(const void *given, size_t size, const char *name,
-                                 abut_error *error);
+/* Copies a caller's struct; null gives all defaults. What an earlier header lacks becomes zero.
+ * What a later header adds must be zero. */
+abut_status abut_mpi_take(void *to, size_t size, size_t first_size, const void *given,
+                          const char *name, abut_error *error);
 
 typedef struct buffer {
   void *data;

@@ -15,13 +15,14 @@ function(add_mpi_test name ranks label target)
     TIMEOUT 600)
 endfunction()
 
-add_executable(test_mpi errors.c halo.c ranks.c union.c)
+add_executable(test_mpi errors.c frozen_api.c halo.c ranks.c union.c)
 target_link_libraries(test_mpi PRIVATE test_support abut::mpi)
 foreach(ranks 1 2 3 4)
   add_mpi_test(${ranks}.cpu ${ranks} "" test_mpi cpu)
 endforeach()
 add_mpi_test(1.cuda 1 gpu test_mpi cuda)
 add_mpi_test(3.cuda 3 gpu test_mpi cuda)
+add_symbols_test(mpi.exported_symbols abut_mpi mpi)
 
 if(TARGET mpi_scaling) # fails if the ranks' total differs from that of a single process
   add_mpi_test(scaling 4 "" mpi_scaling --count 5000 --steps 1 --check)

@@ -60,12 +60,15 @@ void bad_data_reaches_every_rank(void) {
   expect_last_rank_blamed(-1, "max_pairs");
   EQUAL(abut_mpi_search(domain, &few, result, NULL), ABUT_ERROR_MAX_PAIRS);
 
-  last_error =
-      (abut_error){.status = ABUT_ERROR_CAPACITY, .index = 3, .needed = 9, .message = "own"};
+  last_error = (abut_error){.status = ABUT_ERROR_CAPACITY,
+                            .index = 3,
+                            .needed = 9,
+                            .needed_particles = 4,
+                            .message = "own"};
   abut_status own = is_last() ? ABUT_ERROR_CAPACITY : ABUT_OK;
   EQUAL(abut_mpi_agree(domain, own, &last_error), ABUT_ERROR_CAPACITY);
   expect_last_rank_blamed(3, "own");
-  EQUAL(last_error.needed, 9);
+  CHECK(last_error.needed == 9 && last_error.needed_particles == 4);
   OK(abut_mpi_agree, domain, ABUT_OK);
 }
 
@@ -102,6 +105,15 @@ void bad_arguments_reach_every_rank(void) {
   RETURNS(ABUT_ERROR_ARGUMENT, abut_mpi_sum, domain, rows, is_last() ? 5 : ABUT_FLOAT64, 1);
   RETURNS(ABUT_ERROR_ARGUMENT, abut_mpi_search, domain, NULL,
           is_last() ? NULL : result_for(domain));
+  struct {
+    abut_mpi_search_options known;
+    int64_t later;
+  } search = {{.size = sizeof search, .unused = is_last()}, 0};
+  RETURNS(ABUT_ERROR_ARGUMENT, abut_mpi_search, domain, &search.known, result_for(domain));
+  search.known.unused = 0;
+  OK(abut_mpi_search, domain, &search.known, result_for(domain));
+  search.later = is_last();
+  RETURNS(ABUT_ERROR_VERSION, abut_mpi_search, domain, &search.known, result_for(domain));
 
   abut_grid_options options = {.size = sizeof options, .backend = is_last() ? 99 : test_backend};
   RETURNS(ABUT_ERROR_ARGUMENT, abut_mpi_create, MPI_COMM_WORLD, &options, &domain);

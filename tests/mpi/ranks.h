@@ -52,4 +52,6 @@ void bad_arguments_reach_every_rank(void);
 void ranks_that_differ_are_told(void);
 void any_allocation_may_fail(void);
 
+void a_program_for_version_1_0(void);
+
 #endif

@@ -66,7 +66,7 @@ abut_error *fresh_error(void) { return memset(&last_error, UNWRITTEN, sizeof las
 void check_status(const char *file, int line, const char *what, abut_status actual,
                   abut_status expected) {
   if (actual != expected)
-    fail_at(file, line, "%s gave %s, not %s: %.231s", what, abut_status_name(actual),
+    fail_at(file, line, "%s gave %s, not %s: %.223s", what, abut_status_name(actual),
             abut_status_name(expected), actual ? last_error.message : "no error");
   if (actual == ABUT_OK) {
     if (last_error.message[0] != UNWRITTEN) fail_at(file, line, "%s wrote a needless error", what);
@@ -75,7 +75,8 @@ void check_status(const char *file, int line, const char *what, abut_status actu
   if (last_error.status != actual || !last_error.message[0] ||
       !memchr(last_error.message, '\0', sizeof last_error.message))
     fail_at(file, line, "%s did not describe its %s", what, abut_status_name(actual));
-  if (actual != ABUT_ERROR_CAPACITY) check_equal(file, line, "needed", last_error.needed, 0);
+  check_equal(file, line, "the number of needs",
+              !!last_error.needed + !!last_error.needed_particles, actual == ABUT_ERROR_CAPACITY);
 }
 
 void check_enqueued(const char *file, int line, const char *what, abut_status actual,

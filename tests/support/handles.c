@@ -58,9 +58,15 @@ abut_ticket *new_ticket(abut_grid *grid, uint32_t flags) {
 
 abut_result *reserved_result(abut_grid *grid, outputs asked, int64_t capacity, uint32_t flags) {
   abut_result *result = new_result(grid, asked);
-  abut_buffers buffers = {.size = sizeof buffers, .capacity = capacity};
-  OK(abut_result_reserve, grid, NULL, &buffers, flags, result);
+  abut_buffers buffers = {.size = sizeof buffers, .capacity = capacity, .flags = flags};
+  OK(abut_result_reserve, grid, NULL, &buffers, result);
   return result;
+}
+
+const abut_event_buffers *slots_for(int64_t capacity) {
+  abut_event_buffers *room = NEW(abut_event_buffers, 1);
+  *room = (abut_event_buffers){.size = sizeof *room, .capacity = capacity};
+  return room;
 }
 
 void build_scene(abut_grid *grid, const scene *s, abut_reach reach) {

@@ -19,6 +19,8 @@ abut_ticket *new_ticket(abut_grid *grid, uint32_t flags);
 /* A result with room for `capacity` entries, on a grid that is built or reserved. */
 abut_result *reserved_result(abut_grid *grid, outputs asked, int64_t capacity, uint32_t flags);
 
+const abut_event_buffers *slots_for(int64_t capacity);
+
 /* Presents the scene as plain float64 arrays. */
 void build_scene(abut_grid *grid, const scene *s, abut_reach reach);
 

@@ -64,7 +64,7 @@ static void search_reserved(const bench *b, const abut_search_options *options, 
   own_buffers *own =
       own_buffers_new(asked, capacity, rows + (options->queries ? 0 : b->spare_slots), owned);
   abut_result *result = new_result(b->grid, asked);
-  OK(abut_result_reserve, b->grid, options, &own->buffers, 0, result);
+  OK(abut_result_reserve, b->grid, options, &own->buffers, result);
   if (capacity >= needed || asked.layout == ABUT_LAYOUT_COUNTS) {
     search_growing(b, options, result, asked, expected, rows);
   } else {
