@@ -76,6 +76,16 @@ static void the_callers_buffer_is_too_small(void) {
   }
 }
 
+/* A refresh would call the empty list complete, and a tracker would end every contact. */
+static void a_reserve_is_not_a_search(void) {
+  abut_grid *grid = default_grid();
+  const scene *s = ON_X(0, 0.5);
+  build_scene(grid, s, cutoff_reach(1, 0.1));
+  abut_result *result = reserved_result(grid, (outputs){0}, 10, ABUT_RESERVE_REFRESH);
+  RETURNS(ABUT_ERROR_ARGUMENT, abut_refresh, grid, plain_input(s), result);
+  RETURNS(ABUT_ERROR_ARGUMENT, abut_track, grid, result, new_tracker(grid, 0));
+}
+
 static void more_particles_than_were_reserved_for(void) {
   rig *r = plain_rig(ON_X(0, 0.5), (outputs){.layout = ABUT_LAYOUT_CSR}, 10);
   const abut_particles *more = plain_input(scene_lattice(100, 1, 1, 2));
@@ -259,7 +269,8 @@ static void what_cannot_be_captured_is_refused(void) {
   expect_usable(rigs[1].grid);
 }
 
-TEST_MAIN(CASE(the_callers_buffer_is_too_small), CASE(more_particles_than_were_reserved_for),
-          SEEDED(a_graph_follows_the_particles, 2), SEEDED(the_first_failure_is_latched, 8),
+TEST_MAIN(CASE(the_callers_buffer_is_too_small), CASE(a_reserve_is_not_a_search),
+          CASE(more_particles_than_were_reserved_for), SEEDED(a_graph_follows_the_particles, 2),
+          SEEDED(the_first_failure_is_latched, 8),
           SEEDED(a_graph_replays_on_anything_that_fits, 32),
           SEEDED(graphs_refresh_track_and_carry, 4), CUDA_CASE(what_cannot_be_captured_is_refused))

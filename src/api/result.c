@@ -106,6 +106,7 @@ static void reserve(abut_call *call, abut_grid *grid, const abut_request *reques
   }
   ABUT_ONCE(call, abut_list_forget, &result->list);
   if (!abut_going(call)) abut_result_empty(result);
+  result->source = NULL; /* the rehearsal's empty list is not the grid's, to refresh or track */
   abut_result_abandon(call, result, 0);
 }
 
