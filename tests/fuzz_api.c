@@ -1,5 +1,6 @@
 /* A libFuzzer target. Its input makes the choices of a random test, which checks the C API against
  * brute force. */
+#include "support/any_order.h"
 #include "support/extremes.h"
 #include "support/test.h"
 #include "support/trial.h"
@@ -12,7 +13,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
   scope outer = scope_open();
   random_seed(0);
   random_steer(bytes, count);
-  if (one_in(2))
+  if (one_in(4))
+    call_in_any_order(12);
+  else if (one_in(2))
     try_extreme_numbers();
   else
     run_trial((trial){.most = 40,
