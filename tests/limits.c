@@ -3,6 +3,7 @@
 #include "support/test.h"
 
 #include <sys/resource.h>
+#include <time.h>
 
 #define GIGABYTE ((int64_t)1 << 30)
 
@@ -26,8 +27,13 @@ static abut_grid *capped_grid(void) {
   return grid;
 }
 
+/* On the CPU, the time of all our threads, which other programs on the machine cannot inflate. */
+static double stopwatch(void) {
+  return on_cuda() ? seconds_now() : (double)clock() / CLOCKS_PER_SEC;
+}
+
 static void expect_prompt(double start) {
-  double taken = seconds_now() - start;
+  double taken = stopwatch() - start;
   if (!test_quick && taken > (SANITIZED ? 20 : 1)) FAIL("it took %.1f s", taken);
 }
 
@@ -38,7 +44,7 @@ static void expect_limit(const scene *s, abut_reach reach, int64_t index, const 
     note_reach("built", reach);
     abut_grid *grid = capped_grid();
     const abut_particles *p = &input_new(s, (form){.where = where, .box_where = where})->particles;
-    double start = seconds_now();
+    double start = stopwatch();
     RETURNS(ABUT_ERROR_LIMIT, abut_build, grid, p, &reach);
     expect_prompt(start);
     BLAMES(index, words);
@@ -77,12 +83,9 @@ static void a_reach_out_of_range(void) {
   expect_limit(ON_X(0, 0), cutoff_reach(1e308, 1e308), -1, "1e150");
   expect_allowed(ON_X(0, 0.9e-150, 2e-150), cutoff_reach(1e-150, 0), 1);
   expect_allowed(ON_X(0, 0.9e150, 2e150), cutoff_reach(1e150, 0), 1);
-  abut_grid *grid = capped_grid();
   abut_reach contact = radius_reach(ABUT_REACH_CONTACT, 0);
-  RETURNS(ABUT_ERROR_LIMIT, abut_build, grid, plain_input(with_radii(ON_X(0), 1e200, 1e200)),
-          &contact);
-  RETURNS(ABUT_ERROR_LIMIT, abut_build, grid, plain_input(with_radii(ON_X(0), 1e-200, 1e-200)),
-          &contact);
+  expect_limit(with_radii(ON_X(0), 1e200, 1e200), contact, 0, "1e150");
+  expect_limit(with_radii(ON_X(0), 1e-200, 1e-200), contact, 0, "1e-150");
 }
 
 static void a_position_too_many_boxes_out(void) {
@@ -112,13 +115,29 @@ static void too_many_images(void) {
     expect_allowed(in_box(ON_X(0), 0x1p-18, ABUT_PERIODIC_X), cutoff_reach(1, 0), (1 << 18) - 1);
 }
 
+/* The work that each of these asks for would never end, so it must not be begun. */
+static void limits_among_a_million(void) {
+  const int64_t count = sized(1000000, 3000), culprit = count - 7;
+  const abut_reach unit = cutoff_reach(1, 0), contact = radius_reach(ABUT_REACH_CONTACT, 0);
+  scene *s = with_radii(scene_gas(count, 2), 0.1, 0.5);
+  s->radii[culprit] = 1e200;
+  expect_limit(s, contact, culprit, "1e150");
+  s->radii[culprit] = 1000;
+  expect_limit(in_cube(s, 2), contact, -1, "images");
+  expect_limit(in_cube(s, 0x1p39), unit, -1, "2^38");
+  s->x[culprit][2] = 0x1p33;
+  expect_limit(in_cube(s, 2), unit, culprit, "2^30");
+  s->x[culprit][2] = 0x1p39;
+  expect_limit(in_box(s, 2, ABUT_PERIODIC_X), unit, culprit, "2^38");
+}
+
 static void queries_beyond_the_limits(void) {
   abut_grid *grid = capped_grid();
   abut_result *result = new_result(grid, (outputs){0});
   build_scene(grid, in_cube(ON_X(0, 0.5), 4), cutoff_reach(1, 0));
   abut_reach wide = cutoff_reach(4000, 0);
   abut_search_options options = {.size = sizeof options, .queries = plain_input(ON_X(0, 0x1p35))};
-  double start = seconds_now();
+  double start = stopwatch();
   RETURNS(ABUT_ERROR_LIMIT, abut_search, grid, &options, result);
   BLAMES(1, "2^30");
   options.queries = plain_input(ON_X(0));
@@ -133,9 +152,12 @@ static void too_many_particles(void) {
   abut_particles p = *plain_input(ON_X(0));
   abut_reach reach = cutoff_reach(1, 0);
   p.count = (int64_t)INT32_MAX + 1;
+  double start = stopwatch();
   RETURNS(ABUT_ERROR_LIMIT, abut_build, grid, &p, &reach);
+  BLAMES(-1, "2^31");
   p.count = INT32_MAX;
   RETURNS(ABUT_ERROR_MEMORY, abut_grid_reserve, grid, &p, &reach);
+  expect_prompt(start);
   expect_usable(grid);
   abut_buffers room = {.size = sizeof room, .capacity = INT64_MAX / 4 + 2}; /* 4 times this wraps */
   CHECK(CALL(abut_result_reserve, grid, NULL, &room, new_result(grid, (outputs){0})) != ABUT_OK);
@@ -143,20 +165,35 @@ static void too_many_particles(void) {
         ABUT_OK);
 }
 
-static void max_pairs_stops_a_runaway(void) {
+static void expect_stopped(const scene *s, abut_reach reach, const abut_particles *queries) {
   abut_grid *grid = capped_grid();
-  build_scene(grid, scene_new(sized(1000000, 3000)), cutoff_reach(1, 0));
-  abut_search_options options = {.size = sizeof options, .max_pairs = 100000};
+  build_scene(grid, s, reach);
+  abut_search_options options = {.size = sizeof options, .queries = queries, .max_pairs = 100000};
   for (int k = 0; k < 12; k++) {
     scope outer = scope_open();
     outputs asked = {.layout = k % 3, .flags = (uint32_t)k / 3};
     note_outputs(asked);
-    abut_result *result = k % 2 ? new_result(grid, asked) : reserved_result(grid, asked, 1000, 0);
-    double start = seconds_now();
+    abut_result *result =
+        k % 2 || queries ? new_result(grid, asked) : reserved_result(grid, asked, 1000, 0);
+    double start = stopwatch();
     ENQUEUES(ABUT_ERROR_MAX_PAIRS, abut_search, grid, &options, result);
     abut_pairs found = fetched(result, ABUT_ERROR_MAX_PAIRS);
     expect_prompt(start);
     expect_failed(&found, asked, ABUT_ERROR_MAX_PAIRS);
+    scope_close(outer);
+  }
+}
+
+/* All at one point. The loops differ for one size, for several, in a box, and for queries. */
+static void max_pairs_stops_a_runaway(void) {
+  for (int k = 0; k < 5; k++) {
+    scope outer = scope_open();
+    scene *s = scene_new(sized(1000000, 3000));
+    if (k == 1) with_radii(s, 0.001, 1);
+    if (k == 2 || k == 3) in_cube(s, k == 2 ? 10 : 0.7);
+    note_scene(k == 4 ? "its own queries" : "particles", s);
+    expect_stopped(s, s->radii ? radius_reach(ABUT_REACH_CONTACT, 0) : cutoff_reach(1, 0),
+                   k == 4 ? plain_input(s) : NULL);
     scope_close(outer);
   }
 }
@@ -197,5 +234,5 @@ static void totals_beyond_32_bits(void) {
 
 TEST_MAIN(CASE(a_coordinate_too_far_out), CASE(a_box_too_long), CASE(a_reach_out_of_range),
           CASE(a_position_too_many_boxes_out), CASE(a_shift_beyond_32_bits), CASE(too_many_images),
-          CASE(queries_beyond_the_limits), CASE(too_many_particles),
+          CASE(limits_among_a_million), CASE(queries_beyond_the_limits), CASE(too_many_particles),
           CASE(max_pairs_stops_a_runaway), CASE(max_pairs_is_exact), CASE(totals_beyond_32_bits))

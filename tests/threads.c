@@ -49,6 +49,28 @@ static void the_threads_asked_for_are_used(void) {
   EQUAL(omp_get_max_threads(), default_threads);
 }
 
+/* Smaller scenes leave the scan and the tracker on one thread, where no race can be seen. */
+static void every_stage_has_a_team(void) {
+  const int64_t side = sized(50, 10), contacts = 3 * side * side * (side - 1);
+  scene *s = with_radii(scene_lattice(side, side, side, 1), 0.51, 0.7);
+  s->ids = NEW(int64_t, s->count);
+  for (int64_t i = 0; i < s->count; i++) s->ids[i] = i;
+  abut_grid *grid = new_grid((abut_grid_options){.threads = 4});
+  abut_tracker *tracker = new_tracker(grid, 0);
+  for (int step = 0; step < 3; step++) {
+    outputs asked = {step % 2, step == 1 ? ABUT_LIST_SORTED : 0, ALL_FIELDS, 0};
+    abut_result *result = new_result(grid, asked);
+    abut_events events = {.size = sizeof events};
+    build_scene(grid, s, radius_reach(ABUT_REACH_CONTACT, 0));
+    OK(abut_search, grid, NULL, result);
+    OK(abut_refresh, grid, plain_input(s), result);
+    OK(abut_track, grid, result, tracker);
+    OK(abut_tracker_wait, tracker, &events);
+    EQUAL(events.count, contacts);
+    EQUAL(events.begun_count + events.ended_count, step ? 0 : contacts);
+  }
+}
+
 static void eight_threads_with_their_own_handles(void) {
   pthread_t threads[8];
   uint64_t seeds[8];
@@ -100,6 +122,6 @@ static void from_one_thread_of_a_parallel_region(void) {
   }
 }
 
-TEST_MAIN(CPU_CASE(the_threads_asked_for_are_used), CASE(eight_threads_with_their_own_handles),
-          CASE(a_handle_passes_between_threads), CASE(inside_the_callers_parallel_region),
-          CASE(from_one_thread_of_a_parallel_region))
+TEST_MAIN(CPU_CASE(the_threads_asked_for_are_used), CPU_CASE(every_stage_has_a_team),
+          CASE(eight_threads_with_their_own_handles), CASE(a_handle_passes_between_threads),
+          CASE(inside_the_callers_parallel_region), CASE(from_one_thread_of_a_parallel_region))

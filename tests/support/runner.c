@@ -27,8 +27,9 @@ typedef struct {
   char notes[NOTES_BYTES];
 } progress;
 
+/* A quick run on CUDA is for compute-sanitizer, which is slow beyond any guess. */
 void allow_seconds(unsigned seconds) {
-  if (!test_quick) alarm(seconds);
+  if (!(test_quick && on_cuda())) alarm(seconds);
 }
 
 double seconds_now(void) {
