@@ -491,7 +491,8 @@ ABUT_API abut_status abut_track(abut_grid *grid, const abut_result *result, abut
 
 /* Moves each row to its contact's slot in the latest step, and zeroes the rows that have no
  * previous slot. After a failed step it copies all the previous rows unchanged, so nothing is lost.
- * On CUDA it runs in stream order and does not block. */
+ * A reserve or a restore drops the latest step, and until the next it writes nothing. On CUDA it
+ * runs in stream order and does not block. */
 ABUT_API abut_status abut_carry(abut_tracker *tracker, const abut_history *history,
                                 abut_error *error);
 
@@ -517,7 +518,8 @@ ABUT_API abut_status abut_tracker_save(abut_tracker *tracker, int32_t memory, in
                                        int64_t capacity, int64_t *count, abut_error *error);
 
 /* Replaces the state with `count` slots, as abut_tracker_save wrote them or in any other order or
- * selection. No contact may appear twice. Blocks. */
+ * selection. No contact may appear twice. Blocks. It may drop the latest events even if it fails.
+ */
 ABUT_API abut_status abut_tracker_restore(abut_tracker *tracker, int32_t memory, const int64_t *ids,
                                           int64_t count, abut_error *error);
 

@@ -169,3 +169,14 @@ def test_an_error_has_the_librarys_message(kind):
     assert (error.status, error.index) == ("ABUT_ERROR_DATA", 17)
     grid.build(kind.array(X), 1.0)
     assert len(grid.pairs()) == len(half(within(X, 1.0)))
+
+
+def test_queries_gather_from_points_without_radii(kind):
+    x, probes = kind.array([[0, 0], [1, 0], [3, 0]]), kind.array([[0.4, 0], [3, 1]])
+    found = abut.pairs(x, queries=probes, query_radii=[0.7, 1.1], reach="gather", sorted=True)
+    assert kind.rows(found.i, found.j) == [(0, 0), (0, 1), (1, 2)]
+
+
+def test_a_reach_must_be_named_outright():
+    with pytest.raises(abut.InputError, match="reach must be one of"):
+        abut.pairs([[0, 0], [0.5, 0]], 1.0, reach="auto")

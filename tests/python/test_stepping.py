@@ -127,10 +127,17 @@ def test_carry_checks_its_rows(kind):
         tracker.carry(kind.array([1.0]))
     tracker.update(grid.pairs())
     assert kind.host(tracker.carry(kind.array([7]))).tolist() == [7]
-    with pytest.raises(abut.InputError):
-        tracker.update(grid.pairs(full=True))
-    with pytest.raises(abut.InputError, match="update"):
-        tracker.carry(kind.array([7]))
+    with pytest.raises(TypeError, match="numbers of one type"):
+        tracker.carry(np.zeros(1, [("spring", "f8"), ("age", "i4")]))
+    for fail in (
+        lambda: tracker.update(grid.pairs(full=True)),
+        lambda: tracker.restore([[1, 2]] * 2),
+    ):
+        tracker.update(grid.pairs())
+        with pytest.raises(abut.InputError):
+            fail()
+        with pytest.raises(abut.InputError, match="update"):
+            tracker.carry(kind.array([7]))
 
 
 def test_steps_in_flight(kind):

@@ -54,7 +54,7 @@ class Grid:
         self._tickets: Pool[_native.Ticket] = Pool()
         self._stream = DEFAULT_STREAM
         self._framework = NumPy()
-        self._reach = ReachValues("auto", 0.0, 0.0)
+        self._reach = ReachValues("cutoff", 0.0, 0.0)
 
     @property
     def backend(self) -> Literal["cpu", "cuda"]:

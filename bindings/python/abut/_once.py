@@ -16,7 +16,11 @@ def _search(
     device = framework_of(positions).device
     backend: _options.Backend = given.get("backend") or ("cpu" if device is None else "cuda")
     grid = Grid(backend, device=device, threads=given.get("threads"))
-    grid.build(positions, cutoff, **pick(given, _options.Build))
+    build = pick(given, _options.Build)
+    gathers = given.get("reach") == "gather" and given.get("queries") is not None
+    if gathers and build.get("radii") is None:
+        build["radii"] = 0.0  # only the queries' radii count
+    grid.build(positions, cutoff, **build)
     found = grid._search(layout, None, pick(given, _options.Scope, _options.Outputs))
     return found | {"_source": None}
 

@@ -1,6 +1,7 @@
 """Contact events and history."""
 
 import math
+from operator import index
 
 import numpy as np
 
@@ -77,8 +78,9 @@ class Tracker:
         if ids.ndim != 2 or ids.shape[1] != 2:
             raise invalid(f"ids must have shape (m, 2), not {ids.shape}")
         with self._grid._turn():
+            self._slots_before = None  # the latest events go, even if it fails
             self._native.restore(ids)
-            self._slots, self._slots_before = len(ids), None
+            self._slots = len(ids)
 
     def _carry_on_host(self, before: Array, signed: int) -> Array:
         """The library carries rows only in its back end's memory, which on CUDA these are not."""
@@ -95,7 +97,9 @@ class Tracker:
             raise invalid("carry must follow a successful update")
         if len(rows) != self._slots_before:
             raise invalid(f"the previous list had {self._slots_before} slots, not {len(rows)}")
-        if not 0 <= signed <= math.prod(rows.shape[1:]):
+        if isinstance(rows, np.ndarray) and rows.dtype.kind not in "biufc":
+            raise TypeError(f"rows must be numbers of one type, not {rows.dtype}")
+        if not 0 <= index(signed) <= math.prod(rows.shape[1:]):
             raise invalid("signed must be from 0 to the length of a row")
         if signed and framework.dtype(rows) not in ("float32", "float64"):
             raise TypeError("signed rows must be float32 or float64")
