@@ -154,6 +154,25 @@ static void an_unbuilt_grid_has_nothing_to_show(void) {
   RETURNS(ABUT_ERROR_ARGUMENT, abut_grid_statistics, grid, &statistics, &count);
 }
 
-TEST_MAIN(SEEDED(random_geometry, 40), CASE(mixed_buckets), CASE(awkward_scenes_take_little_work),
+/* Among these are plain grids that fill their table to the last bucket. */
+static void a_plain_grid_stays_within_its_table(void) {
+  for (int64_t table = 128; table <= 4096; table *= 2) {
+    abut_grid *grid = new_grid((abut_grid_options){.table_size = table});
+    for (int side = 2; side < 17; side++) {
+      scope outer = scope_open();
+      note("a cube of side %d, in %" PRId64 " buckets", side, table);
+      question asked = {.particles = scene_gas(300, side), .reach = cutoff_reach(1, 0)};
+      abut_cells cells = {.size = sizeof cells};
+      build_scene(grid, asked.particles, asked.reach);
+      OK(abut_grid_cells, grid, &cells);
+      CHECK(cells.table_size <= table);
+      expect_search(grid, (outputs){0}, oracle(asked));
+      scope_close(outer);
+    }
+  }
+}
+
+TEST_MAIN(CASE(a_plain_grid_stays_within_its_table), SEEDED(random_geometry, 40),
+          CASE(mixed_buckets), CASE(awkward_scenes_take_little_work),
           CASE(bytes_are_those_allocated), CASE(stages_are_timed_on_request),
           CASE(an_unbuilt_grid_has_nothing_to_show))

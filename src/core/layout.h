@@ -99,7 +99,8 @@ ABUT_INLINE bool abut_try_dense(abut_level *level, const abut_spread *spread, do
     return false;
   level->stride[1] = (uint32_t)x;
   level->stride[2] = (uint32_t)(x * y);
-  level->mask = (uint32_t)abut_power_of_two((uint32_t)(x * y * z) | (ABUT_LEAST_BUCKETS - 1)) - 1;
+  level->mask =
+      (uint32_t)abut_power_of_two((uint64_t)fmax(x * y * z, (double)ABUT_LEAST_BUCKETS)) - 1;
   return true;
 }
 
