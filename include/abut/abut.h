@@ -389,8 +389,8 @@ ABUT_API abut_status abut_search(abut_grid *grid, const abut_search_options *opt
  * a pair that is not listed could touch by now: through motion, growing radii or a changed box,
  * or because the count, an id, a role, a category, a mask or a body differs from the build's.
  * Exclusions are not compared: rebuild when they change.
- * `result` must come from the grid's latest build, without queries. `particles` is read as in a
- * build, and must have the same arrays, type and periodic axes. */
+ * `result` must hold a search of the grid's latest build, without queries. `particles` is read as
+ * in a build, and must have the same arrays, type and periodic axes. */
 ABUT_API abut_status abut_refresh(abut_grid *grid, const abut_particles *particles,
                                   abut_result *result, abut_error *error);
 

@@ -1,5 +1,5 @@
-# Checks that the manual's links lead somewhere, that the README lists every page, and that the
-# pages on the C API name only what the headers declare, and every function that abut.h does.
+# Checks that the manual's links and source files exist, that the README lists every page, and that
+# the pages on the C API name only what the headers declare, and every function that abut.h does.
 cmake_minimum_required(VERSION 3.25)
 
 function(check_anchor page target anchor)
@@ -41,6 +41,15 @@ foreach(page IN LISTS pages)
   endif()
 endforeach()
 
+file(READ ${ROOT}/docs/architecture.md text)
+string(REGEX MATCHALL "`(api|core|cpu|cuda|detail)/[a-z_0-9]+\\.[a-z]+" sources "${text}")
+foreach(source IN LISTS sources)
+  string(SUBSTRING ${source} 1 -1 source)
+  if(NOT EXISTS ${ROOT}/src/${source} AND NOT EXISTS ${ROOT}/include/abut/${source})
+    message(SEND_ERROR "architecture.md names ${source}, which does not exist")
+  endif()
+endforeach()
+
 file(READ ${ROOT}/include/abut/abut.h api)
 file(READ ${ROOT}/include/abut/neighbours.h neighbours)
 foreach(page api asynchrony profiling rule simulator)
@@ -56,7 +65,7 @@ endforeach()
 file(READ ${ROOT}/docs/api.md map)
 file(STRINGS ${ROOT}/include/abut/abut.h functions REGEX "^ABUT_API")
 string(REGEX MATCHALL "abut_[a-z_]+\\(" functions "${functions}")
-list(FILTER functions EXCLUDE REGEX "_(create|reserve|destroy)") # one sentence covers these
+list(FILTER functions EXCLUDE REGEX "_(create|destroy)") # one sentence covers these
 foreach(function IN LISTS functions)
   string(REPLACE "(" "" function "${function}")
   if(NOT map MATCHES "`${function}`")
