@@ -1,75 +1,64 @@
-/* The loops in plain C, for any processor. The compiler vectorises what it can. */
-#include "steps.h"
+/* The loops for any processor, in vectors of a width that nearly all have. */
+enum { LANES = 4 };
 
-enum { LANES = 8 };
+#include "vectors.h"
 
-typedef struct floats {
-  float lane[LANES];
-} floats;
-
-#define EACH_LANE(expression)                                                                      \
-  floats out;                                                                                      \
-  for (int k = 0; k < LANES; ++k) out.lane[k] = (expression);                                      \
-  return out
-
-ABUT_INLINE floats broadcast(float value) { EACH_LANE(value); }
-ABUT_INLINE floats load(const float *from) { EACH_LANE(from[k]); }
-ABUT_INLINE floats subtract(floats a, floats b) { EACH_LANE(a.lane[k] - b.lane[k]); }
-ABUT_INLINE floats larger(floats a, floats b) { EACH_LANE(ABUT_MAX(a.lane[k], b.lane[k])); }
-
-/* c - a * b */
-ABUT_INLINE floats multiply_subtract(floats a, floats b, floats c) {
-  EACH_LANE(c.lane[k] - a.lane[k] * b.lane[k]);
+ABUT_INLINE ints choose(ints condition, ints a, ints b) {
+  return (condition & a) | (~condition & b);
 }
 
-ABUT_INLINE floats multiply_add(floats a, floats b, floats c) {
-  EACH_LANE(a.lane[k] * b.lane[k] + c.lane[k]);
-}
+/* It may or may not round the product. */
+ABUT_INLINE floats multiply_add(floats a, floats b, floats c) { return a * b + c; }
+ABUT_INLINE floats larger(floats a, floats b) { return (floats)choose(a > b, (ints)a, (ints)b); }
+ABUT_INLINE ints lower(ints a, ints b) { return choose(a < b, a, b); }
+ABUT_INLINE ints higher(ints a, ints b) { return choose(a > b, a, b); }
 
-ABUT_INLINE uint32_t less(floats a, floats b) {
-  uint32_t mask = 0;
-  for (int k = 0; k < LANES; ++k) mask |= (uint32_t)(a.lane[k] < b.lane[k]) << k;
-  return mask;
-}
-
-ABUT_INLINE uint32_t not_greater(floats a, floats b) { return ~less(b, a) & ((1U << LANES) - 1); }
-
-ABUT_INLINE uint32_t first_lanes(uint32_t count) { return (1U << ABUT_MIN(count, LANES)) - 1; }
-
-ABUT_INLINE uint32_t indices_above(const int32_t *indices, int32_t floor) {
-  uint32_t mask = 0;
-  for (int k = 0; k < LANES; ++k) mask |= (uint32_t)(indices[k] > floor) << k;
-  return mask;
+/* The mask of the sign bits. */
+ABUT_INLINE uint32_t negative(ints a) {
+  const ints bits = a >> 31 & (ints){1, 2, 4, 8};
+  uint64_t halves[2];
+  memcpy(halves, &bits, sizeof halves);
+  const uint64_t both = halves[0] | halves[1];
+  return (uint32_t)(both | both >> 32);
 }
 
 ABUT_INLINE uint32_t count_lanes(uint32_t mask) {
-  mask -= mask >> 1 & 0x55;
-  mask = (mask & 0x33) + (mask >> 2 & 0x33);
-  return (mask + (mask >> 4)) & 0xF;
+  return UINT64_C(0x4332322132212110) >> 4 * mask & 0xF;
 }
 
-ABUT_INLINE void compress(int32_t *to, const int32_t *from, uint32_t mask) {
+/* Stores the lanes of the mask side by side. It may write a whole vector. */
+ABUT_INLINE void compress(void *first, ints values, uint32_t mask) {
+  int32_t *to = first;
   for (int k = 0; k < LANES; ++k) {
-    *to = from[k];
+    const int32_t value = values[k];
+    memcpy(to, &value, sizeof value);
     to += mask >> k & 1;
   }
 }
 
-ABUT_INLINE void copy_indices(int32_t *to, const int32_t *from, uint32_t count, int32_t base) {
-  for (uint32_t k = 0; k < ABUT_MIN(count, LANES); ++k) to[k] = from[k] + base;
+/* Stores no more than `count` lanes. */
+ABUT_INLINE void store_first(int32_t *to, ints values, uint32_t count) {
+  if (count >= LANES)
+    store_ints(to, values);
+  else
+    for (uint32_t k = 0; k < count; ++k) to[k] = values[k];
 }
 
-ABUT_INLINE floats nearer_zero(floats a, floats least) {
-  EACH_LANE(fabsf(a.lane[k]) < least.lane[k] ? fabsf(a.lane[k]) : least.lane[k]);
+/* Loads `count` lanes, at most all, and fills the others with `rest`. */
+ABUT_INLINE ints load_first(const int32_t *from, uint32_t count, int32_t rest) {
+  return (ints){count > 0 ? from[0] : rest, count > 1 ? from[1] : rest, count > 2 ? from[2] : rest,
+                count > 3 ? from[3] : rest};
 }
 
-ABUT_INLINE uint32_t negative(floats a) { return less(a, broadcast(0)); }
+/* The higher in the lanes whose numbers have `bit`, and the lower in the others. */
+ABUT_INLINE ints lower_or_higher(ints a, ints b, int bit) {
+  return choose((a < b) ^ ((lane_numbers() & bit) != 0), a, b);
+}
 
-/* Unrolled rows would gain little here, and take minutes to compile with sanitizers. */
-#define EACH_ROW
-
+#include "label_loop.h"
 #include "order_loop.h"
 #include "place_loop.h"
 #include "search_loop.h"
+#include "survey_loop.h"
 
-const abut_loops abut_portable_loops = {place_level, search, order_rows};
+const abut_loops abut_portable_loops = {survey, place_level, search, label_rows, order_rows};

@@ -1,13 +1,14 @@
-/* Sorts each row. A short one is sorted by counting the smaller entries before each, which has no
- * branches and which the compiler turns into the vectors of the including file. */
+/* Sorts each row: by a network, by ranks if it is longer or has images, and failing that by a heap.
+ */
 #ifndef ABUT_CPU_ORDER_LOOP_H
 #define ABUT_CPU_ORDER_LOOP_H
 
-#include "steps.h"
+#include "network.h"
 
 enum { LONGEST_RANKED = 256, RANKED_TOGETHER = 16 };
 
-/* Returns false, with the row unchanged, if an index is in it twice. */
+/* Counts the smaller entries before each, which has no branches and which the compiler turns into
+ * vectors. Returns false, with the row unchanged, if an index is in it twice. */
 static bool rank_sort(int32_t *j, int64_t *images, int length) {
   int32_t keys[LONGEST_RANKED + RANKED_TOGETHER], ranks[LONGEST_RANKED + RANKED_TOGETHER];
   int64_t old_images[LONGEST_RANKED];
@@ -31,17 +32,27 @@ static bool rank_sort(int32_t *j, int64_t *images, int length) {
   return true;
 }
 
+/* Unless most rows are `thin`, sorting a trivial one costs less than a branch round it. */
+ABUT_INLINE void order_row(const abut_list *list, int64_t row, bool thin) {
+  const int64_t first = list->offsets[row] - list->base;
+  const int64_t length = list->offsets[row + 1] - list->offsets[row];
+  int32_t *j = list->j + first;
+  int64_t *images = list->images ? list->images + first : NULL;
+  if (((thin || images) && length < 2) || (!images && network_sort(j, length))) return;
+  if (length > LONGEST_RANKED || !rank_sort(j, images, (int)length))
+    abut_cpu_heap_sort(j, images, length);
+}
+
+/* A row's first load would wait for the last store of the row before it, so a few runs of rows take
+ * turns. */
 static void order_rows(const void *shared, abut_queue *queue) {
+  enum { RUNS = 4 };
   const abut_list list = *(const abut_list *)shared;
   for (abut_range range; abut_take_range(queue, &range);) {
-    for (int64_t row = range.begin; row < range.end; ++row) {
-      const int64_t first = list.offsets[row] - list.base;
-      const int64_t length = list.offsets[row + 1] - list.offsets[row];
-      int64_t *images = list.images ? list.images + first : NULL;
-      if (length > 1 &&
-          (length > LONGEST_RANKED || !rank_sort(list.j + first, images, (int)length)))
-        abut_cpu_heap_sort(list.j + first, images, length);
-    }
+    const bool thin = list.offsets[range.end] - list.offsets[range.begin] < range.end - range.begin;
+    const int64_t run = abut_divide_up(range.end - range.begin, RUNS);
+    for (int64_t first = range.begin; first < range.begin + run; ++first)
+      for (int64_t row = first; row < range.end; row += run) order_row(&list, row, thin);
   }
 }
 

@@ -1,31 +1,42 @@
-/* A thread's hits on their way to the result. They gather in L1, where a vector may overrun. */
+/* A thread's hits on their way to the result. They gather in L1, where a vector may overrun, and
+ * leave in batches, so that no scan waits behind a store that has missed the cache. */
 #ifndef ABUT_CPU_OUTBOX_H
 #define ABUT_CPU_OUTBOX_H
 
 #include "core/judge.h"
+#include "vectors.h"
 
 /* Between probes at most OUTBOX_FULL entries are held, and a probe may add OUTBOX_ROOM unchecked.
  */
-enum {
-  OUTBOX_FULL = 1024,
-  OUTBOX_ROOM = 2048,
-  OUTBOX_SIZE = OUTBOX_FULL + OUTBOX_ROOM + 2 * LANES
-};
+enum { OUTBOX_FULL = 960, OUTBOX_ROOM = 2048, OUTBOX_SIZE = 3072 };
+
+_Static_assert(OUTBOX_SIZE >= OUTBOX_FULL + OUTBOX_ROOM + 2 * LANES, "a vector may overrun");
+
+/* Some consecutive entries of a row. */
+typedef struct piece {
+  int64_t slot;
+  uint32_t count;
+} piece;
 
 typedef struct outbox {
+  PAGE_ALIGNED int32_t j[OUTBOX_SIZE];
+  union {
+    int32_t i[OUTBOX_SIZE];        /* APPEND */
+    piece pieces[OUTBOX_FULL + 1]; /* FILL: none is empty */
+  };
+  int64_t images[OUTBOX_SIZE];
   const abut_search_job *job;
   uint32_t held;
+  uint32_t piece_count;
   bool stopped;     /* the total is over the limit */
   uint64_t counted; /* COUNT: not yet added to the total */
   int64_t slot;     /* FILL: where the current row goes on */
-  int32_t i[OUTBOX_SIZE], j[OUTBOX_SIZE];
-  int64_t images[OUTBOX_SIZE];
 } outbox;
 
 /* The arrays are too large to zero for nothing. */
 static void open_outbox(outbox *box, const abut_search_job *job) {
   box->job = job;
-  box->held = 0;
+  box->held = box->piece_count = 0;
   box->counted = 0;
   box->stopped = false;
 }
@@ -57,36 +68,53 @@ static void send_pairs(outbox *box) {
         abut_is_upright(box->i[k], box->j[k], box->images[k]) ? box->images[k] : -box->images[k];
 }
 
-ABUT_INLINE void send_row(outbox *box) {
-  const abut_search_job *job = box->job;
-  const uint32_t count = box->held;
-  int32_t *to = job->j + box->slot;
-  for (uint32_t k = 0; k < count; k += LANES)
-    copy_indices(to + k, box->j + k, count - k, job->base);
-  if (job->images) memcpy(job->images + box->slot, box->images, count * sizeof *box->images);
-  box->slot += count;
-  box->held = 0;
+static void send_pieces(outbox *box) {
+  int32_t *const j = box->job->j;
+  int64_t *const images = box->job->images;
+  const ints base = broadcast_int(box->job->base);
+  size_t from = 0;
+  for (const piece *at = box->pieces, *end = at + box->piece_count; at < end; ++at) {
+    const piece p = *at;
+    uint32_t k = 0;
+    do store_first(j + p.slot + k, load_ints(box->j + from + k) + base, p.count - k);
+    while ((k += LANES) < p.count);
+    if (images) memcpy(images + p.slot, box->images + from, p.count * sizeof *images);
+    from += p.count;
+  }
+  box->held = box->piece_count = 0;
 }
 
-/* Takes in the `count` indices that were just put in the free room. */
-ABUT_INLINE void hold(outbox *box, abut_sink sink, int32_t i, int64_t image, uint32_t count) {
-  const uint32_t first = box->held;
-  uint32_t done = 0;
+static void send_counts(outbox *box) {
+  add_to_total(box, box->counted);
+  box->counted = 0;
+}
+
+ABUT_INLINE void send(outbox *box, abut_sink sink) {
+  if (sink == ABUT_SINK_APPEND) send_pairs(box);
+  if (sink == ABUT_SINK_COUNT) send_counts(box);
+  if (sink == ABUT_SINK_FILL) send_pieces(box);
+}
+
+/* Gives one image to `count` entries of the free room. */
+ABUT_INLINE void note_images(outbox *box, uint32_t first, uint32_t count, int64_t image) {
+  for (uint32_t k = 0; k < count; ++k) box->images[box->held + first + k] = image;
+}
+
+/* Takes in the first `count` entries of the free room, as part of row i. */
+ABUT_INLINE void hold(outbox *box, abut_sink sink, int32_t i, uint32_t count) {
+  if (sink == ABUT_SINK_COUNT) return;
+  const size_t first = box->held, end = first + count;
+  box->held = (uint32_t)end;
   if (sink == ABUT_SINK_APPEND) {
-    do {
-      int32_t *to = box->i + first + done;
-#pragma omp simd
-      for (int k = 0; k < LANES; ++k) to[k] = i;
-    } while ((done += LANES) < count);
+    size_t at = first;
+    do store_ints(box->i + at, broadcast_int(i));
+    while ((at += LANES) < end);
+  } else {
+    box->pieces[box->piece_count] = (piece){box->slot, count};
+    box->piece_count += count > 0;
+    box->slot += count;
   }
-  if (box->job->images)
-    for (uint32_t k = 0; k < count; ++k) box->images[first + k] = image;
-  box->held = first + count;
-  if (box->held <= OUTBOX_FULL) return;
-  if (sink == ABUT_SINK_APPEND)
-    send_pairs(box);
-  else
-    send_row(box);
+  if (end > OUTBOX_FULL) send(box, sink);
 }
 
 ABUT_INLINE void open_row(outbox *box, abut_sink sink, int32_t i) {
@@ -94,16 +122,10 @@ ABUT_INLINE void open_row(outbox *box, abut_sink sink, int32_t i) {
 }
 
 ABUT_INLINE void close_row(outbox *box, abut_sink sink, bool general, int32_t i, int64_t length) {
-  if (sink == ABUT_SINK_FILL) send_row(box);
   if (sink != ABUT_SINK_COUNT) return;
   abut_count_row(box->job, (abut_traits){.general = general}, i, length);
   box->counted += (uint64_t)length;
   box->stopped = box->counted > box->job->limit;
-}
-
-static void send_counts(outbox *box) {
-  add_to_total(box, box->counted);
-  box->counted = 0;
 }
 
 #endif

@@ -22,17 +22,31 @@ void abut_cpu_map(abut_call *call, abut_stage stage, const void *job, abut_exten
 /* match.c */
 void abut_cpu_match_in_order(abut_call *call, const abut_track_job *job);
 
+typedef struct abut_extremes {
+  double coordinate; /* the largest magnitude */
+  double least_radius, radius;
+} abut_extremes;
+
 /* The loops that are compiled once for each instruction set, in isa_*.c. */
 typedef struct abut_loops {
-  void (*place_level)(const abut_plan *plan, const abut_set *set, const abut_tables *to,
-                      abut_range range);
+  abut_extremes (*survey)(const abut_set *set, abut_range range);
+  void (*place_level)(const abut_plan *plan, const abut_level *level, const abut_set *set,
+                      const abut_tables *to, abut_range range);
   abut_worker *search;     /* of an abut_search_job's probes */
+  abut_worker *label_rows; /* of an abut_label_job */
   abut_worker *order_rows; /* of an abut_list */
 } abut_loops;
 
 extern const abut_loops abut_portable_loops, abut_avx2_loops, abut_avx512_loops;
 
 const abut_loops *abut_cpu_loops(const abut_call *call);
+
+enum { ABUT_CACHE_LINE = 64, TO_L2 = 2 /* a prefetch of more than L1 holds */ };
+
+/* A vector store across two pages is very slow, so scratch arrays begin near the start of one. */
+#define PAGE_ALIGNED _Alignas(4096)
+
+#define RARELY(condition) __builtin_expect((condition), 0)
 
 #ifdef __clang__
 #define INDEPENDENT_ITERATIONS

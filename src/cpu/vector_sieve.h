@@ -1,18 +1,25 @@
-/* The float32 test, a vector of candidates at a time. Like the loops that use it, it is written
- * once, over the vector operations of the isa_*.c file that includes it. */
+/* The float32 test, a vector of candidates at a time. */
 #ifndef ABUT_CPU_VECTOR_SIEVE_H
 #define ABUT_CPU_VECTOR_SIEVE_H
 
-#include "outbox.h"
+#include "vectors.h"
 
 /* The excess is lowered by a little more than the band, so that its sign alone says whether a
  * candidate may be a pair. It then surely is one unless the excess is within `doubt` of zero. */
 #define LOWERING 1.25F
 
 typedef struct vector_sieve {
-  floats x, y, z, weight, add, least, offset;
-  float doubt;
+  floats x, y, z, weight, add, least, offset, doubt;
 } vector_sieve;
+
+/* Float32 copies of candidates. */
+typedef struct columns {
+  const float *x, *y, *z, *radius;
+} columns;
+
+ABUT_INLINE columns columns_of(const abut_view *view) {
+  return (columns){view->x, view->y, view->z, view->radius};
+}
 
 /* Unless R is `mutual`, it is the sieve's least. The band must not be negative. */
 ABUT_INLINE vector_sieve widen_sieve(const abut_sieve *sieve, bool mutual) {
@@ -24,30 +31,40 @@ ABUT_INLINE vector_sieve widen_sieve(const abut_sieve *sieve, bool mutual) {
                         broadcast(sieve->add),
                         broadcast(sieve->least),
                         broadcast(mutual ? -lowered : -lowered - sieve->least * sieve->least),
-                        2 * lowered};
+                        broadcast(2 * lowered)};
 }
 
-ABUT_INLINE floats excess(const vector_sieve *sieve, const abut_view *view, bool mutual,
-                          size_t place) {
-  const floats dx = subtract(sieve->x, load(view->x + place));
-  const floats dy = subtract(sieve->y, load(view->y + place));
-  const floats dz = subtract(sieve->z, load(view->z + place));
+/* Gives the bits of each excess. As integers they keep their signs, and of the negative ones the
+ * lowest is the nearest to zero: so `lower` gathers the most doubtful hits. */
+ABUT_INLINE ints excess(const vector_sieve *sieve, columns of, bool mutual, size_t at) {
+  const floats dx = sieve->x - load(of.x + at), dy = sieve->y - load(of.y + at);
+  const floats dz = sieve->z - load(of.z + at);
   floats sum = sieve->offset;
   if (mutual) {
     const floats reach =
-        larger(multiply_add(load(view->radius + place), sieve->weight, sieve->add), sieve->least);
-    sum = multiply_subtract(reach, reach, sum);
+        larger(multiply_add(load(of.radius + at), sieve->weight, sieve->add), sieve->least);
+    sum = multiply_add(-reach, reach, sum);
   }
-  return multiply_add(dz, dz, multiply_add(dy, dy, multiply_add(dx, dx, sum)));
+  return (ints)multiply_add(dz, dz, multiply_add(dy, dy, multiply_add(dx, dx, sum)));
 }
 
-/* `nearest` gathers the excesses with nearer_zero. */
-ABUT_INLINE bool in_doubt(const vector_sieve *sieve, floats nearest) {
-  return not_greater(nearest, broadcast(sieve->doubt));
+/* Negative in the lanes of hits that are in doubt. */
+ABUT_INLINE ints doubts(const vector_sieve *sieve, ints over) {
+  return over <= (ints)-sieve->doubt;
 }
 
-ABUT_INLINE uint32_t all_but(uint32_t lane) {
-  return ~(uint32_t)(UINT64_C(1) << ABUT_MIN(lane, 32U));
+typedef struct tally {
+  ints nearest; /* the excesses of the most doubtful hits */
+  size_t hits;
+} tally;
+
+/* If the hits are `listed`, their indices are appended at `to`. */
+ABUT_INLINE void add_to_tally(tally *t, ints over, const int32_t *indices, bool listed,
+                              int32_t *to) {
+  const uint32_t hits = negative(over);
+  t->nearest = lower(t->nearest, over);
+  if (listed) compress(to + t->hits, load_ints(indices), hits);
+  t->hits += count_lanes(hits);
 }
 
 #endif

@@ -1,0 +1,50 @@
+/* Consecutive places of one level, and the bounds on rounding that they share. */
+#ifndef ABUT_CPU_BATCH_H
+#define ABUT_CPU_BATCH_H
+
+#include "steps.h"
+
+typedef struct batch {
+  uint32_t begin, end;
+  const abut_level *level;
+  int32_t kind; /* of reach */
+  float margin;
+  abut_sieve sieve; /* its band suits all the places */
+  float crossing_band;
+  bool usable; /* so do the bands against every level */
+} batch;
+
+static float largest_magnitude(const float *values, const batch *b) {
+  float largest = 0;
+#pragma omp simd reduction(max : largest)
+  for (size_t k = b->begin; k < b->end; ++k)
+    largest = fabsf(values[k]) > largest ? fabsf(values[k]) : largest;
+  return largest;
+}
+
+/* Takes as much of the range as lies in its first level. */
+static batch first_batch(const abut_search_job *job, abut_range range) {
+  const abut_view *view = &job->grid.view;
+  const abut_plan *plan = view->plan;
+  const abut_level *level =
+      &plan->levels[abut_level_of_bucket(plan, job->grid.buckets[range.begin])];
+  batch b = {.begin = (uint32_t)range.begin,
+             .end = ABUT_MIN((uint32_t)range.end, view->starts[level->first + level->mask + 1]),
+             .level = level,
+             .kind = job->rule.kind,
+             .margin = abut_float_length(plan, job->rule.margin)};
+  abut_sieve_for_level(&b.sieve, job, (abut_traits){.general = true}, level, level->float_radius);
+  if (b.sieve.rounding > 0) {
+    b.sieve.home[0] = largest_magnitude(view->x, &b);
+    b.sieve.home[1] = largest_magnitude(view->y, &b);
+    b.sieve.home[2] = largest_magnitude(view->z, &b);
+  }
+  abut_sieve_aim_home(&b.sieve);
+  b.crossing_band = abut_crossing_band(&b.sieve, plan->float_box_size);
+  abut_sieve widest = b.sieve;
+  widest.bound += plan->levels[0].float_radius;
+  b.usable = abut_crossing_band(&widest, plan->float_box_size) >= 0;
+  return b;
+}
+
+#endif

@@ -1,0 +1,68 @@
+/* Sorts a short row in vector registers, with Batcher's bitonic network.
+ *
+ * Every comparison here puts the lower value first, so those with vectors beyond the row's last
+ * would change nothing, and are left out. With a constant count of vectors the loops all unroll. */
+#ifndef ABUT_CPU_NETWORK_H
+#define ABUT_CPU_NETWORK_H
+
+#include "vectors.h"
+
+enum { NETWORK_VECTORS = 8, POSITION_BITS = 7 };
+
+_Static_assert(NETWORK_VECTORS *LANES <= 1 << POSITION_BITS, "every position has its bits");
+
+#define UNROLLED _Pragma("GCC unroll 8")
+
+/* Compares each value with the one whose position differs in the bits of `flip`, of which `top` is
+ * the highest. */
+ABUT_INLINE void compare_all(ints *row, int vectors, int flip, int top) {
+  UNROLLED for (int v = 0; v < vectors; ++v) {
+    const int w = v ^ flip / LANES;
+    if (w < v || w >= vectors) continue;
+    const ints own = row[v], other = flip_lanes(row[w], flip % LANES);
+    if (w == v) {
+      row[v] = lower_or_higher(own, other, top);
+    } else {
+      row[v] = lower(own, other);
+      row[w] = flip_lanes(higher(own, other), flip % LANES);
+    }
+  }
+}
+
+ABUT_INLINE void sort_vectors(int32_t *j, uint32_t length, int vectors) {
+  const int last = vectors - 1;
+  ints row[NETWORK_VECTORS];
+  UNROLLED for (int v = 0; v < last; ++v) row[v] = load_ints(j + v * LANES);
+  row[last] = load_first(j + last * LANES, length - last * LANES, INT32_MAX);
+  UNROLLED for (int bit = 0; bit < POSITION_BITS; ++bit) {
+    if (1 << bit >= vectors * LANES) break;
+    compare_all(row, vectors, (2 << bit) - 1, 1 << bit);
+    UNROLLED for (int below = bit - 1; below >= 0; --below)
+        compare_all(row, vectors, 1 << below, 1 << below);
+  }
+  UNROLLED for (int v = 0; v < last; ++v) store_ints(j + v * LANES, row[v]);
+  store_first(j + last * LANES, row[last], length - last * LANES);
+}
+
+/* Returns false, with the row unchanged, if it is too long. */
+ABUT_INLINE bool network_sort(int32_t *j, int64_t length) {
+  switch (abut_divide_up(length | !length, LANES)) {
+#define SORT(vectors)                                                                              \
+  case vectors:                                                                                    \
+    sort_vectors(j, (uint32_t)length, vectors);                                                    \
+    return true
+    SORT(1);
+    SORT(2);
+    SORT(3);
+    SORT(4);
+    SORT(5);
+    SORT(6);
+    SORT(7);
+    SORT(8);
+#undef SORT
+  default:
+    return false;
+  }
+}
+
+#endif

@@ -1,0 +1,45 @@
+/* A search goes in cell order, so whatever is in the caller's order misses the cache and the TLB.
+ * A lone prefetch holds the core up while its page is looked up, but in a burst those waits
+ * overlap. These are inline because gcc drops calls to a function that only prefetches. */
+#ifndef ABUT_CPU_PREFETCH_H
+#define ABUT_CPU_PREFETCH_H
+
+#include "steps.h"
+
+/* Asks for what a range of places will write. */
+ABUT_INLINE void prefetch_rows(const abut_search_job *job, abut_range range) {
+  enum { MOST_ENTRIES = 256 };
+  const int32_t *order = job->grid.view.order;
+  if (job->sink == ABUT_SINK_COUNT && job->lengths)
+    for (int64_t place = range.begin; place < range.end; ++place)
+      __builtin_prefetch(job->lengths + order[place], 1, TO_L2);
+  if (job->sink != ABUT_SINK_FILL) return;
+  for (int64_t place = range.begin; place < range.end; ++place)
+    __builtin_prefetch(job->offsets + order[place], 0, TO_L2);
+  for (int64_t place = range.begin; place < range.end; ++place) {
+    const int64_t *row = job->offsets + order[place];
+    const int32_t *entries = job->j + (row[0] - job->base);
+    const int64_t length = ABUT_MIN(row[1] - row[0], (int64_t)MOST_ENTRIES);
+    for (int64_t k = 0; k < length; k += ABUT_CACHE_LINE / 4)
+      __builtin_prefetch(entries + k, 1, TO_L2);
+    __builtin_prefetch(entries + length, 1, TO_L2);
+  }
+}
+
+/* Asks for the exact values that some places will be the first in a while to meet: those in the
+ * leading row of each plane of their stencils. */
+ABUT_INLINE void prefetch_exact(const abut_hashed *grid, const abut_level *level, uint32_t begin,
+                                uint32_t end) {
+  const abut_view *view = &grid->view;
+  for (int row = 1; row <= level->forward_rows; row += 3) {
+    const uint32_t key = (grid->buckets[begin] + level->rows[row]) & level->mask;
+    const uint32_t first = view->starts[level->first + key];
+    const uint32_t last = ABUT_MIN(first + (end - begin), (uint32_t)view->plan->count);
+    for (uint32_t place = first; place < last; ++place) {
+      __builtin_prefetch(abut_point_address(&view->set, view->order[place]), 0, TO_L2);
+      __builtin_prefetch(abut_point_address(&view->set, view->order[place] + 1) - 1, 0, TO_L2);
+    }
+  }
+}
+
+#endif
