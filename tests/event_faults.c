@@ -188,6 +188,11 @@ static void a_bad_state_is_refused(void) {
     RETURNS(ABUT_ERROR_DATA, abut_tracker_restore, r.tracker, ABUT_MEMORY_HOST, twice, 2);
     RETURNS(ABUT_ERROR_ARGUMENT, abut_tracker_restore, r.tracker, ABUT_MEMORY_HOST, twice, -1);
     RETURNS(ABUT_ERROR_ARGUMENT, abut_tracker_restore, r.tracker, ABUT_MEMORY_HOST, NULL, 1);
+    if (reserved) {
+      const int64_t three[] = {1, 2, 3, 4, 5, 6};
+      RETURNS(ABUT_ERROR_CAPACITY, abut_tracker_restore, r.tracker, ABUT_MEMORY_HOST, three, 3);
+      EQUAL(last_error.needed, 3);
+    }
     expect_same_contact(&r, 1);
   }
 }

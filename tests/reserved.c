@@ -100,6 +100,27 @@ static void more_particles_than_were_reserved_for(void) {
   EQUAL(fetched(r->result, ABUT_OK).count, 1);
 }
 
+static void one_particle_too_many(void) {
+  const abut_particles *three = plain_input(ON_X(0, 0.5, 9));
+  rig *r = plain_rig(ON_X(0, 0.5), (outputs){0}, 10);
+  abut_result *refreshed = reserved_result(r->grid, r->asked, 10, ABUT_RESERVE_REFRESH);
+  abut_tracker *tracker = new_tracker(r->grid, 0);
+  OK(abut_tracker_reserve, r->grid, slots_for(10), tracker);
+#define LACKS_ROOM(...)                                                                            \
+  RETURNS(ABUT_ERROR_CAPACITY, __VA_ARGS__), EQUAL(last_error.needed_particles, 3)
+  step(r);
+  OK(abut_search, r->grid, NULL, refreshed);
+  LACKS_ROOM(abut_refresh, r->grid, three, refreshed);
+  LACKS_ROOM(abut_build, r->grid, three, &r->reach);
+  abut_grid *larger = default_grid();
+  abut_result *growing = new_result(larger, r->asked);
+  OK(abut_build, larger, three, &r->reach);
+  OK(abut_search, larger, NULL, growing);
+  LACKS_ROOM(abut_search, larger, NULL, r->result);
+  LACKS_ROOM(abut_track, larger, growing, tracker);
+  EQUAL(fetched(r->result, ABUT_OK).count, 1);
+}
+
 static void a_graph_follows_the_particles(void) {
   rig *r = plain_rig(ON_X(0, 0.5), (outputs){0}, 1);
   recording *graph = record(step, r);
@@ -270,7 +291,7 @@ static void what_cannot_be_captured_is_refused(void) {
 }
 
 TEST_MAIN(CASE(the_callers_buffer_is_too_small), CASE(a_reserve_is_not_a_search),
-          CASE(more_particles_than_were_reserved_for), SEEDED(a_graph_follows_the_particles, 2),
-          SEEDED(the_first_failure_is_latched, 8),
+          CASE(more_particles_than_were_reserved_for), CASE(one_particle_too_many),
+          SEEDED(a_graph_follows_the_particles, 2), SEEDED(the_first_failure_is_latched, 8),
           SEEDED(a_graph_replays_on_anything_that_fits, 32),
           SEEDED(graphs_refresh_track_and_carry, 4), CUDA_CASE(what_cannot_be_captured_is_refused))

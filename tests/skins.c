@@ -170,6 +170,13 @@ static void misuse_is_refused(void) {
                                     &input_new(s, (form){.type = ABUT_FLOAT32})->particles};
   for (int k = 0; k < LENGTH(unlike); k++)
     RETURNS(ABUT_ERROR_ARGUMENT, abut_refresh, l.grid, unlike[k], l.result);
+  const void *zeros = to_device(NEW(int64_t, 2), 2 * sizeof(int64_t));
+  abut_particles more[6];
+  for (int k = 0; k < LENGTH(more); k++) more[k] = *plain_input(s);
+  more[0].live_count = zeros, more[1].ids = zeros, more[2].roles = zeros;
+  more[3].categories = zeros, more[4].masks = zeros, more[5].bodies = zeros;
+  for (int k = 0; k < LENGTH(more); k++)
+    RETURNS(ABUT_ERROR_ARGUMENT, abut_refresh, l.grid, &more[k], l.result);
   RETURNS(ABUT_ERROR_ARGUMENT, abut_refresh, l.grid, plain_input(s), new_result(l.grid, half_list));
   CHECK(!due_after(&l, s));
   RETURNS(ABUT_ERROR_DATA, abut_refresh, l.grid, plain_input(ON_X(0, NAN)), l.result);

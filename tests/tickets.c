@@ -4,6 +4,7 @@
 #include "support/test.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <unistd.h>
 
 enum { IN_FLIGHT = 6 };
@@ -114,6 +115,8 @@ static void write_in_journal(abut_ticket *ticket, abut_status status, void *user
   CHECK(k < IN_FLIGHT && ticket == j->tickets[k]);
   if (k == 0) j->thread = pthread_self();
   CHECK(pthread_equal(j->thread, pthread_self()) && !pthread_equal(j->caller, pthread_self()));
+  sigset_t blocked; /* the program's handlers must run on its own threads */
+  CHECK(!pthread_sigmask(SIG_BLOCK, NULL, &blocked) && sigismember(&blocked, SIGINT));
   EQUAL(status, k == FAILING_STEP ? ABUT_ERROR_DATA : ABUT_OK);
   RETURNS(status, abut_ticket_wait, ticket);
   if (k != FAILING_STEP) expect_step(ticket, k);
@@ -239,9 +242,48 @@ static void a_callback_destroys_the_last_handle(void) {
   while (book->bytes) usleep(200); /* the ticket lasts until its callback has returned */
 }
 
+typedef struct {
+  ledger *book;
+  abut_result *result;
+  int64_t bytes;
+  atomic_int stage;
+} farewell;
+
+static void reuse_and_destroy(abut_ticket *ticket, abut_status status, void *user) {
+  farewell *f = user;
+  EQUAL(status, ABUT_OK);
+  wait_until(&f->stage, 1);
+  if (f->stage == 1) {
+    OK(abut_readback, f->result, ticket, reuse_and_destroy, f);
+    f->bytes = f->book->bytes;
+    abut_ticket_destroy(ticket);
+  } else {
+    EQUAL(f->book->bytes, f->bytes);
+    expect_step(ticket, 3);
+  }
+  f->stage++;
+}
+
+static void a_destroyed_ticket_lasts_for_its_last_callback(void) {
+  farewell f = {.book = ledger_new()};
+  abut_grid_options options = {.stream = test_stream()};
+  lend_allocators(f.book, &options);
+  scope handles = scope_open();
+  stepper s = new_stepper(options, NULL);
+  abut_ticket *ticket;
+  OK(abut_ticket_create, s.grid, NULL, &ticket);
+  take_step(s, step_input(3, IN_DEVICE));
+  OK(abut_readback, f.result = s.result, ticket, reuse_and_destroy, &f);
+  f.stage = 1;
+  wait_until(&f.stage, 3);
+  scope_close(handles);
+  while (f.book->bytes) usleep(200);
+}
+
 TEST_MAIN(SEEDED(each_ticket_holds_its_own_step, 4), SEEDED(any_thread_may_poll_and_wait, 4),
           SEEDED(a_ticket_holds_one_kind_of_copy, 2),
           SEEDED(a_reserved_ticket_does_not_allocate, 4),
           SEEDED(callbacks_run_once_each_and_in_order, 4), SEEDED(a_callback_calls_the_library, 4),
           SEEDED(handles_are_destroyed_with_tickets_in_flight, 4),
-          SEEDED(a_callback_destroys_the_last_handle, 2))
+          SEEDED(a_callback_destroys_the_last_handle, 2),
+          CASE(a_destroyed_ticket_lasts_for_its_last_callback))

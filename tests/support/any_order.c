@@ -5,7 +5,7 @@
 #include "ledger.h"
 #include "test.h"
 
-enum { SCENES = 5, MOST_SLOTS = 1000 };
+enum { SCENES = 5, CROWD = 60, MOST_SLOTS = CROWD * (CROWD - 1) / 2 };
 
 typedef struct {
   const answer *expected; /* null if the data is bad */
@@ -180,7 +180,7 @@ static void recover(world *w) {
 
 /* The last has a NaN. They differ in their counts, and now and then in their arrays and box. */
 static void lay_in_stocks(world *w) {
-  crowd *c = crowd_new(60, ONE_OF(uint32_t, 0, ABUT_PERIODIC_XYZ));
+  crowd *c = crowd_new(CROWD, ONE_OF(uint32_t, 0, ABUT_PERIODIC_XYZ));
   for (int k = 0; k < SCENES; k++) {
     crowd_move(c, 0.1);
     crowd_churn(c);
