@@ -160,6 +160,14 @@ static void nothing_to_find(void) {
   expect_reach(with_radii(ON_X(5, 5), 0, 0), radius_reach(ABUT_REACH_CONTACT, 0), 0);
 }
 
+/* In the units of the largest, float32 takes the positions and radii of the others for zero. */
+static void specks_beside_a_giant(void) {
+  const double r = 0x1p-87;
+  scene *s = with_radii(ON_X(0, r, 4 * r, 0x1p66), r, r);
+  s->radii[3] = 0x1p64;
+  expect_reach(s, radius_reach(ABUT_REACH_CONTACT, 0), 1);
+}
+
 static void one_large_particle(void) {
   scene *s = with_radii(ON_X(0, 1000.5, 1002), 1, 1);
   s->radii[0] = 1000;
@@ -245,6 +253,7 @@ TEST_MAIN(CASE(negative_coordinates), CASE(poor_hints), CASE(a_box_of_two_cells)
           CASE(two_images_of_one_pair), CASE(own_images), CASE(on_the_faces), CASE(unwrapped),
           CASE(a_primitive_cell), CASE(an_open_axis), CASE(at_the_cutoff), CASE(coincident),
           CASE(a_far_outlier), CASE(boxes_of_more_than_two_billion_cells), CASE(nothing_to_find),
-          CASE(one_large_particle), CASE(a_negative_reach), CASE(a_lattice_spaced_at_the_cutoff),
-          CASE(a_clump_scattered_over_a_million_boxes), SEEDED(pairs_that_straddle_a_cell, 30),
-          CASE(a_sheet_a_line_and_two_clumps), CASE(nothing_stale))
+          CASE(specks_beside_a_giant), CASE(one_large_particle), CASE(a_negative_reach),
+          CASE(a_lattice_spaced_at_the_cutoff), CASE(a_clump_scattered_over_a_million_boxes),
+          SEEDED(pairs_that_straddle_a_cell, 30), CASE(a_sheet_a_line_and_two_clumps),
+          CASE(nothing_stale))

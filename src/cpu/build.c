@@ -2,8 +2,8 @@
  *
  * First each chunk of particles is placed, and grouped by the part of the table that they fall in.
  * Then each part collects its records from all chunks, and sorts them by bucket. */
+#include "cache.h"
 #include "core/buffer.h"
-#include "steps.h"
 
 enum {
   MOST_PARTS = 1024,
@@ -192,7 +192,7 @@ static segment segment_of(const sort *s, int64_t chunk, int64_t part) {
 
 /* Scattered writes would ask for these lines one at a time. */
 ABUT_INLINE void prefetch_places(const abut_tables *to, uint32_t begin, uint32_t end) {
-  for (size_t place = begin; place < end; place += ABUT_CACHE_LINE / 4) {
+  for (size_t place = begin; place < end; place += ABUT_INTS_IN_LINE) {
     __builtin_prefetch(to->x + place, 1, TO_L2);
     __builtin_prefetch(to->y + place, 1, TO_L2);
     __builtin_prefetch(to->z + place, 1, TO_L2);
@@ -210,7 +210,8 @@ static void count_part(const sort *s, int64_t part, uint32_t *ends, uint32_t buc
   for (int64_t chunk = 0; chunk < s->chunks; ++chunk) {
     const segment ahead = segment_of(s, ABUT_MIN(chunk + CHUNKS_AHEAD, s->chunks - 1), part);
     const segment own = segment_of(s, chunk, part);
-    for (const char *at = (const char *)ahead.begin; at < (const char *)ahead.end; at += 64)
+    for (const char *at = (const char *)ahead.begin; at < (const char *)ahead.end;
+         at += ABUT_CACHE_LINE)
       __builtin_prefetch(at);
     const uint32_t before = seen;
     seen += (uint32_t)(own.end - own.begin);

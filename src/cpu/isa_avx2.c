@@ -37,6 +37,11 @@ ABUT_INLINE void store_first(int32_t *to, ints values, uint32_t count) {
     _mm256_maskstore_epi32(to, (__m256i)(lane_numbers() < (int32_t)count), (__m256i)values);
 }
 
+ABUT_INLINE void stream(int32_t *to, ints values) {
+  _mm256_stream_si256((void *)to, (__m256i)values);
+}
+ABUT_INLINE void end_streams(void) { _mm_sfence(); }
+
 ABUT_INLINE ints load_first(const int32_t *from, uint32_t count, int32_t rest) {
   const ints wanted = lane_numbers() < (int32_t)count;
   return (ints)_mm256_maskload_epi32(from, (__m256i)wanted) | (rest & ~wanted);

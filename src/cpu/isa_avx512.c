@@ -22,6 +22,11 @@ ABUT_INLINE void store_first(int32_t *to, ints values, uint32_t count) {
   _mm512_mask_storeu_epi32(to, (__mmask16)first_lanes(count), (__m512i)values);
 }
 
+ABUT_INLINE void stream(int32_t *to, ints values) {
+  _mm512_stream_si512((void *)to, (__m512i)values);
+}
+ABUT_INLINE void end_streams(void) { _mm_sfence(); }
+
 ABUT_INLINE ints load_first(const int32_t *from, uint32_t count, int32_t rest) {
   return (ints)_mm512_mask_loadu_epi32(_mm512_set1_epi32(rest), (__mmask16)first_lanes(count),
                                        from);

@@ -44,6 +44,10 @@ ABUT_INLINE void store_first(int32_t *to, ints values, uint32_t count) {
     for (uint32_t k = 0; k < count; ++k) to[k] = values[k];
 }
 
+/* An aligned store, which may pass the caches by. Other threads see it after end_streams. */
+ABUT_INLINE void stream(int32_t *to, ints values) { store_ints(to, values); }
+ABUT_INLINE void end_streams(void) {}
+
 /* Loads `count` lanes, at most all, and fills the others with `rest`. */
 ABUT_INLINE ints load_first(const int32_t *from, uint32_t count, int32_t rest) {
   return (ints){count > 0 ? from[0] : rest, count > 1 ? from[1] : rest, count > 2 ? from[2] : rest,

@@ -5,7 +5,7 @@
 
 #include "verdicts.h"
 
-enum { MOST_IN_GROUP = 32, MOST_NEARBY = 1024 };
+enum { MOST_IN_GROUP = 48, MOST_NEARBY = 1024 };
 
 typedef struct nearby {
   PAGE_ALIGNED float x[MOST_NEARBY + LANES];

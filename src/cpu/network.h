@@ -29,13 +29,14 @@ ABUT_INLINE void compare_all(ints *row, int vectors, int flip, int top) {
   }
 }
 
-ABUT_INLINE void sort_vectors(int32_t *j, uint32_t length, int vectors) {
-  const int last = vectors - 1;
+/* The row is no longer than `most`, and needs as many vectors. */
+ABUT_INLINE void sort_vectors(int32_t *j, uint32_t length, int most) {
+  const int vectors = (most + LANES - 1) / LANES, last = vectors - 1;
   ints row[NETWORK_VECTORS];
   UNROLLED for (int v = 0; v < last; ++v) row[v] = load_ints(j + v * LANES);
   row[last] = load_first(j + last * LANES, length - last * LANES, INT32_MAX);
   UNROLLED for (int bit = 0; bit < POSITION_BITS; ++bit) {
-    if (1 << bit >= vectors * LANES) break;
+    if (1 << bit >= most) break;
     compare_all(row, vectors, (2 << bit) - 1, 1 << bit);
     UNROLLED for (int below = bit - 1; below >= 0; --below)
         compare_all(row, vectors, 1 << below, 1 << below);
@@ -46,10 +47,14 @@ ABUT_INLINE void sort_vectors(int32_t *j, uint32_t length, int vectors) {
 
 /* Returns false, with the row unchanged, if it is too long. */
 ABUT_INLINE bool network_sort(int32_t *j, int64_t length) {
-  switch (abut_divide_up(length | !length, LANES)) {
+  if (length <= LANES / 2) {
+    sort_vectors(j, (uint32_t)length, LANES / 2);
+    return true;
+  }
+  switch (abut_divide_up(length, LANES)) {
 #define SORT(vectors)                                                                              \
   case vectors:                                                                                    \
-    sort_vectors(j, (uint32_t)length, vectors);                                                    \
+    sort_vectors(j, (uint32_t)length, (vectors)*LANES);                                            \
     return true
     SORT(1);
     SORT(2);

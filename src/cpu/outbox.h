@@ -6,11 +6,14 @@
 #include "core/judge.h"
 #include "vectors.h"
 
-/* Between probes at most OUTBOX_FULL entries are held, and a probe may add OUTBOX_ROOM unchecked.
- */
-enum { OUTBOX_FULL = 960, OUTBOX_ROOM = 2048, OUTBOX_SIZE = 3072 };
-
-_Static_assert(OUTBOX_SIZE >= OUTBOX_FULL + OUTBOX_ROOM + 2 * LANES, "a vector may overrun");
+/* An outbox is sent once it is full, so a probe may always add OUTBOX_ROOM unchecked. Pairs go in
+ * large batches, since all threads count them in one place. */
+enum {
+  FULL_OF_PAIRS = 3008,
+  FULL_OF_PIECES = 960,
+  OUTBOX_ROOM = 2048,
+  OUTBOX_SIZE = FULL_OF_PAIRS + OUTBOX_ROOM + 64
+};
 
 /* Some consecutive entries of a row. */
 typedef struct piece {
@@ -21,8 +24,8 @@ typedef struct piece {
 typedef struct outbox {
   PAGE_ALIGNED int32_t j[OUTBOX_SIZE];
   union {
-    int32_t i[OUTBOX_SIZE];        /* APPEND */
-    piece pieces[OUTBOX_FULL + 1]; /* FILL: none is empty */
+    int32_t i[OUTBOX_SIZE];           /* APPEND */
+    piece pieces[FULL_OF_PIECES + 1]; /* FILL: none is empty */
   };
   int64_t images[OUTBOX_SIZE];
   const abut_search_job *job;
@@ -49,23 +52,39 @@ static uint64_t add_to_total(outbox *box, uint64_t count) {
   return before;
 }
 
-static void send_pairs(outbox *box) {
+ABUT_INLINE bool starts_line(const int32_t *at) { return (uintptr_t)at % ABUT_CACHE_LINE == 0; }
+
+/* A list this far along has outgrown the caches, and whole lines of it need not be read first. */
+ABUT_INLINE void write_pairs(const outbox *box, uint64_t first, uint32_t count) {
+  enum { STREAMED_FROM = 1 << 21 };
   const abut_search_job *job = box->job;
-  const uint64_t first = add_to_total(box, box->held);
-  const uint32_t count =
-      first < job->capacity ? (uint32_t)ABUT_MIN(job->capacity - first, box->held) : 0;
-  const int32_t base = job->base;
-  box->held = 0;
-  if (!count) return;
-  int32_t *restrict i = job->i + first, *restrict j = job->j + first;
-#pragma omp simd
-  for (uint32_t k = 0; k < count; ++k) {
-    i[k] = ABUT_MIN(box->i[k], box->j[k]) + base;
-    j[k] = ABUT_MAX(box->i[k], box->j[k]) + base;
+  int32_t *i = job->i + first, *j = job->j + first;
+  const ints base = broadcast_int(job->base);
+  const bool streams =
+      first >= STREAMED_FROM && starts_line(i) && starts_line(j) && count % LANES == 0;
+  for (uint32_t k = 0; k < count; k += LANES) {
+    const ints a = load_ints(box->i + k) + base, b = load_ints(box->j + k) + base;
+    if (streams) {
+      stream(i + k, lower(a, b));
+      stream(j + k, higher(a, b));
+    } else {
+      store_first(i + k, lower(a, b), count - k);
+      store_first(j + k, higher(a, b), count - k);
+    }
   }
   for (uint32_t k = 0; job->images && k < count; ++k)
     job->images[first + k] =
         abut_is_upright(box->i[k], box->j[k], box->images[k]) ? box->images[k] : -box->images[k];
+}
+
+/* Sends the first `count`, and keeps the few after them. */
+static void send_pairs(outbox *box, uint32_t count) {
+  const uint64_t first = add_to_total(box, count), capacity = box->job->capacity;
+  if (first < capacity) write_pairs(box, first, (uint32_t)ABUT_MIN(capacity - first, count));
+  box->held -= count;
+  memmove(box->i, box->i + count, box->held * sizeof *box->i);
+  memmove(box->j, box->j + count, box->held * sizeof *box->j);
+  if (box->job->images) memmove(box->images, box->images + count, box->held * sizeof *box->images);
 }
 
 static void send_pieces(outbox *box) {
@@ -89,10 +108,10 @@ static void send_counts(outbox *box) {
   box->counted = 0;
 }
 
-ABUT_INLINE void send(outbox *box, abut_sink sink) {
-  if (sink == ABUT_SINK_APPEND) send_pairs(box);
-  if (sink == ABUT_SINK_COUNT) send_counts(box);
-  if (sink == ABUT_SINK_FILL) send_pieces(box);
+static void close_outbox(outbox *box) {
+  if (box->job->sink == ABUT_SINK_APPEND) send_pairs(box, box->held);
+  if (box->job->sink == ABUT_SINK_FILL) send_pieces(box);
+  end_streams();
 }
 
 /* Gives one image to `count` entries of the free room. */
@@ -109,12 +128,13 @@ ABUT_INLINE void hold(outbox *box, abut_sink sink, int32_t i, uint32_t count) {
     size_t at = first;
     do store_ints(box->i + at, broadcast_int(i));
     while ((at += LANES) < end);
+    if (end > FULL_OF_PAIRS) send_pairs(box, (uint32_t)end / ABUT_INTS_IN_LINE * ABUT_INTS_IN_LINE);
   } else {
     box->pieces[box->piece_count] = (piece){box->slot, count};
     box->piece_count += count > 0;
     box->slot += count;
+    if (end > FULL_OF_PIECES) send_pieces(box);
   }
-  if (end > OUTBOX_FULL) send(box, sink);
 }
 
 ABUT_INLINE void open_row(outbox *box, abut_sink sink, int32_t i) {

@@ -4,7 +4,7 @@
 #ifndef ABUT_CPU_PREFETCH_H
 #define ABUT_CPU_PREFETCH_H
 
-#include "steps.h"
+#include "cache.h"
 
 /* Asks for what a range of places will write. */
 ABUT_INLINE void prefetch_rows(const abut_search_job *job, abut_range range) {
@@ -20,9 +20,10 @@ ABUT_INLINE void prefetch_rows(const abut_search_job *job, abut_range range) {
     const int64_t *row = job->offsets + order[place];
     const int32_t *entries = job->j + (row[0] - job->base);
     const int64_t length = ABUT_MIN(row[1] - row[0], (int64_t)MOST_ENTRIES);
-    for (int64_t k = 0; k < length; k += ABUT_CACHE_LINE / 4)
-      __builtin_prefetch(entries + k, 1, TO_L2);
+    __builtin_prefetch(entries, 1, TO_L2);
     __builtin_prefetch(entries + length, 1, TO_L2);
+    for (int64_t k = ABUT_INTS_IN_LINE; k < length; k += ABUT_INTS_IN_LINE)
+      __builtin_prefetch(entries + k, 1, TO_L2);
   }
 }
 

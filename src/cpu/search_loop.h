@@ -14,31 +14,56 @@ typedef struct progress {
   shortlist lists[2];
   batch batch;
   uint32_t doubters; /* members with doubts */
+  bool crowded;      /* with them */
+  bool found;        /* anything, in the latest group */
   nearby near;
 } progress;
 
-ABUT_INLINE member member_at(const abut_view *view, form f, const batch *b, const group *g,
+ABUT_INLINE member member_at(const abut_view *view, bool sized, const batch *b, const group *g,
                              size_t place) {
   abut_sieve sieve = b->sieve;
   if (g->edge) sieve.band = b->crossing_band;
   sieve.at[0] = view->x[place];
   sieve.at[1] = view->y[place];
   sieve.at[2] = view->z[place];
-  if (f.sized) abut_sieve_reach(&sieve, b->kind, view->radius[place], b->margin, 0);
-  return (member){widen_sieve(&sieve, f.sized), view->order[place], (uint32_t)place - g->begin};
+  if (sized) abut_sieve_reach(&sieve, b->kind, view->radius[place], b->margin, 0);
+  return (member){widen_sieve(&sieve, sized), view->order[place], (uint32_t)place - g->begin};
 }
 
-/* Doubts come in crowds, as in a lattice: after a few, the exact values are worth asking for. */
+/* Doubts come in crowds, as in a lattice. The rest of such a batch goes straight to the careful
+ * scan, with its exact values asked for. */
+static void note_doubt(const abut_search_job *job, progress *p, size_t place) {
+  enum { CROWD = 8 };
+  if (++p->doubters != CROWD || place >= p->batch.begin + 4 * CROWD) return;
+  p->crowded = true;
+  if (!has_exact_copies(job))
+    prefetch_exact(&job->grid, p->batch.level, p->batch.begin, p->batch.end);
+}
+
 __attribute__((noinline)) static uint32_t
 search_with_care(outbox *box, progress *p, const shortlist *list, size_t place, bool doubt) {
-  enum { CROWD = 8 };
   const abut_search_job *job = box->job;
   const abut_view *view = &job->grid.view;
-  const form f = {job->sink, job->mode, view->set.sized};
-  const member m = member_at(view, f, &p->batch, &list->group, place);
-  if (doubt && ++p->doubters == CROWD && place < p->batch.begin + 4 * CROWD)
-    prefetch_exact(&job->grid, p->batch.level, p->batch.begin, p->batch.end);
-  return scan_with_care(box, &m, list);
+  if (doubt) note_doubt(job, p, place);
+  if (view->set.sized) {
+    const member m = member_at(view, true, &p->batch, &list->group, place);
+    return scan_with_care(box, &m, list, true);
+  }
+  const member m = member_at(view, false, &p->batch, &list->group, place);
+  return scan_with_care(box, &m, list, false);
+}
+
+/* Whether no member can have a hit. Asked of them all at once, that is cheaper than their scans. */
+ABUT_INLINE bool is_lonely(const abut_view *view, form f, const batch *b, const shortlist *list) {
+  const group g = list->group;
+  const uint32_t count = list->count;
+  tally t = {{0}, 0};
+  for (size_t place = g.begin; place < g.end; ++place) {
+    const member m = member_at(view, f.sized, b, &g, place);
+    t.nearest = lower(
+        t.nearest, scan(&m, list, count, (form){ABUT_SINK_COUNT, f.mode, f.sized}, NULL).nearest);
+  }
+  return !negative(t.nearest);
 }
 
 /* The copies cannot alias the outbox, and so stay in registers. */
@@ -51,14 +76,16 @@ ABUT_INLINE void search_group(outbox *box, form f, progress *p, const shortlist 
   const bool coarser = f.sized && b.level > view.plan->levels;
   const bool filtered = job->filtered, imaged = job->images;
   /* Filters need the hits themselves, which a count does not keep. */
-  const bool careful = (f.sink == ABUT_SINK_COUNT && filtered) || (g.edge && imaged);
+  const bool careful = p->crowded || (f.sink == ABUT_SINK_COUNT && filtered) || (g.edge && imaged);
+  if (f.sink == ABUT_SINK_APPEND && !coarser && !p->found && is_lonely(&view, f, &b, list)) return;
+  uint32_t found = 0;
   for (size_t place = g.begin; place < g.end; ++place) {
     if (coarser && place >= p->near.end) list_nearby(&p->near, job, b.level, place, b.end);
     if (coarser && p->near.count > MOST_NEARBY) {
       sweep_probe(box, (int32_t)place);
       continue;
     }
-    const member m = member_at(&view, f, &b, &g, place);
+    const member m = member_at(&view, f.sized, &b, &g, place);
     open_row(box, f.sink, m.i);
     const tally t = careful ? (tally){{0}, 0} : scan(&m, list, count, f, free_room(box));
     const bool doubt = negative(doubts(&m.sieve, t.nearest));
@@ -70,7 +97,9 @@ ABUT_INLINE void search_group(outbox *box, form f, progress *p, const shortlist 
     hold(box, f.sink, m.i, length);
     if (coarser) length += search_nearby(box, &p->near, b.margin, place);
     close_row(box, f.sink, f.sized, m.i, length);
+    found |= length;
   }
+  p->found = found;
 }
 
 /* The count has already shown which rows are empty. A mirroring probe has others' to fill too. */
@@ -134,6 +163,7 @@ static void search_range(outbox *box, abut_range range) {
   for (; range.begin < range.end; range.begin = p.batch.end) {
     p.batch = first_batch(job, range);
     p.doubters = p.near.end = 0;
+    p.crowded = p.found = false;
     p.near.wanted = MOST_IN_GROUP;
     if (p.batch.usable)
       forms[job->sink][job->mode](box, &p);
@@ -153,7 +183,7 @@ static void search(const void *shared, abut_queue *queue) {
       sweep_range(&box, range);
     if (job.sink == ABUT_SINK_COUNT) send_counts(&box);
   }
-  send(&box, job.sink);
+  close_outbox(&box);
 }
 
 #endif

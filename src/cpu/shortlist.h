@@ -34,6 +34,15 @@ ABUT_INLINE columns columns_of_list(const shortlist *list) {
   return (columns){list->x, list->y, list->z, list->radius};
 }
 
+ABUT_INLINE uint32_t end_of_same(const uint8_t *edges, uint32_t begin, uint32_t end) {
+  uint64_t next[2];
+  memcpy(next, edges + begin, sizeof next);
+  if (end - begin <= sizeof next && !(next[0] | next[1])) return end;
+  uint32_t place = begin + 1;
+  while (place < end && edges[place] == edges[begin]) ++place;
+  return place;
+}
+
 /* Forms a group of places from `begin` and before `end`. */
 ABUT_INLINE group form_group(const abut_hashed *grid, const abut_level *level, uint32_t begin,
                              uint32_t end) {
@@ -44,7 +53,7 @@ ABUT_INLINE group form_group(const abut_hashed *grid, const abut_level *level, u
   g.end = ABUT_MIN(end, grid->view.starts[ABUT_MIN(usual, farthest) + 1]);
   if (grid->edges) {
     g.edge = grid->edges[begin];
-    for (end = g.end, g.end = begin + 1; g.end < end && grid->edges[g.end] == g.edge;) ++g.end;
+    g.end = end_of_same(grid->edges, begin, g.end);
   }
   g.stretch = grid->buckets[g.end - 1] - g.bucket;
   return g;
@@ -104,8 +113,8 @@ ABUT_INLINE bool list_plain_rows(shortlist *list, const abut_view *view, const a
   return true;
 }
 
-static void list_moved(shortlist *list, const abut_view *view, uint32_t begin, uint32_t end,
-                       const displacement *moved) {
+ABUT_INLINE void list_moved(shortlist *list, const abut_view *view, uint32_t begin, uint32_t end,
+                            const displacement *moved) {
   list->count = list_places(list, list->count, view, view->radius, begin, end, moved);
 }
 

@@ -2,7 +2,7 @@
 #ifndef ABUT_CPU_SHORTLIST_LOOP_H
 #define ABUT_CPU_SHORTLIST_LOOP_H
 
-#include "shortlist.h"
+#include "exact_copies.h"
 #include "verdicts.h"
 
 _Static_assert((int)MOST_LISTED <= (int)OUTBOX_ROOM, "every candidate may be a hit");
@@ -57,12 +57,31 @@ ABUT_INLINE bool needs_filters(const abut_search_job *job, int32_t i, const int3
   return beyond;
 }
 
-/* Judges the hits one by one, and returns how many stay in the outbox's free room. */
-ABUT_INLINE uint32_t scan_with_care(outbox *box, const member *m, const shortlist *list) {
+/* Like scan, but leaves doubts only where copies have underflowed. */
+ABUT_INLINE tally scan_exactly(const abut_search_job *job, const member *m, const shortlist *list,
+                               bool sized, int32_t *to) {
+  const exact_probe probe = probe_exactly(job, list, sized, m->entry);
+  const abut_mode mode = job->mode;
+  tally t = {{0}, 0};
+  for (size_t at = 0, count = list->count; at < count; at += LANES) {
+    const ints over =
+        settle(&probe, list, sized, at, excess(&m->sieve, columns_of_list(list), sized, at));
+    add_to_tally(&t, over & are_its_own(m, list, mode, at), list->index + at, true, to);
+  }
+  return t;
+}
+
+/* Settles doubts, filters and images. Returns how many hits stay in the outbox's free room. */
+ABUT_INLINE uint32_t scan_with_care(outbox *box, const member *m, const shortlist *list,
+                                    bool sized) {
   const abut_search_job *job = box->job;
+  if (has_exact_copies(job)) {
+    const tally t = scan_exactly(job, m, list, sized, free_room(box));
+    if (!negative(doubts(&m->sieve, t.nearest))) return (uint32_t)t.hits;
+  }
   uint32_t count = 0;
   for (size_t at = 0; at < list->count; at += LANES) {
-    const ints over = excess(&m->sieve, columns_of_list(list), job->grid.view.set.sized, at);
+    const ints over = excess(&m->sieve, columns_of_list(list), sized, at);
     const uint32_t hits = negative(over & are_its_own(m, list, job->mode, at));
     count += note_hits(free_room(box) + count, &m->sieve, over, at, hits);
   }

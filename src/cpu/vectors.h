@@ -5,7 +5,7 @@
 #ifndef ABUT_CPU_VECTORS_H
 #define ABUT_CPU_VECTORS_H
 
-#include "steps.h"
+#include "cache.h"
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
