@@ -30,7 +30,8 @@ endif()
 if(ABUT_HAS_CUDA)
   target_sources(abut_objects PRIVATE
     cuda/backend.c cuda/device.c cuda/counting.cu cuda/ingest.cu cuda/map.cu cuda/order.cu
-    cuda/radix.cu cuda/scan.cu cuda/search.cu cuda/sweep.cu cuda/transfer.cu)
+    cuda/positions.cu cuda/radix.cu cuda/rows.cu cuda/scan.cu
+    cuda/search.cu cuda/sweep.cu cuda/transfer.cu)
   target_compile_definitions(abut_objects PRIVATE ABUT_WITH_CUDA)
   target_include_directories(abut_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   # The library's own CUB kernels must not be merged with a caller's of another version.

@@ -7,15 +7,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void expect_lattice(int64_t side) {
-  const lattice *l = build_lattice(side, 1.1);
+static void expect_lattice(int64_t side, int32_t sort) {
+  const lattice *l = build_lattice(side, 1.1, sort);
   expect_digest(l, (outputs){0}, expected_digest(l, false));
   outputs rows = {.layout = ABUT_LAYOUT_CSR, .flags = ABUT_LIST_FULL};
   expect_digest(l, rows, expected_digest(l, true));
 }
 
-static void six_hundred_thousand_particles(void) { expect_lattice(sized(85, 12)); }
-static void four_million_particles(void) { expect_lattice(sized(162, 20)); }
+static void six_hundred_thousand_particles(void) { expect_lattice(sized(85, 12), ABUT_SORT_AUTO); }
+static void four_million_particles(void) {
+  expect_lattice(sized(162, 20), ABUT_SORT_AUTO);
+  if (on_cuda()) expect_lattice(sized(162, 20), ABUT_SORT_COUNTING);
+}
 
 /* The ids of the clump are consecutive, and it has far more contacts each than the mean. If they
  * crowd into one part of the tracker's table, the time is quadratic and this case times out. */

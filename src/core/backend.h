@@ -127,9 +127,7 @@ typedef struct abut_device {
 } abut_device;
 
 typedef struct abut_backend {
-  int32_t kind;  /* ABUT_BACKEND_* */
-  int32_t pitch; /* of the float32 copies: 1 for separate arrays, 4 for x, y, z and w together */
-  int32_t lane_bits; /* 2 to this power threads should write a row side by side */
+  int32_t kind; /* ABUT_BACKEND_* */
   abut_tuning tuning;
   const abut_device *device;
 
@@ -140,7 +138,9 @@ typedef struct abut_backend {
   void (*ingest)(abut_call *call, const abut_ingest_job *job);
   void (*build)(abut_call *call, const abut_build_job *job, const abut_tables *tables);
   void (*search)(abut_call *call, const abut_search_job *job);
+  void (*conclude)(abut_call *call, const abut_conclusion *job);
   void (*scan)(abut_call *call, const abut_scan_job *job);
+  void (*label_rows)(abut_call *call, const abut_list *list);
   void (*order_rows)(abut_call *call, const abut_list *list);
   void (*map)(abut_call *call, abut_stage stage, const void *job, abut_extent extent);
   /* May be null. Matches what contacts it can more cheaply than the table would. */

@@ -13,8 +13,6 @@ static abut_tables fit_tables(abut_call *call, abut_grid *grid, const abut_build
   const abut_backend *backend = abut_backend_of(call);
   const abut_set *set = &job->ingest.to;
   const int64_t places = abut_aligned(4 * ((int64_t)set->count + ABUT_PADDING)) / 4;
-  const int64_t apart = backend->pitch == 1 ? places : 1;
-  const bool has_radius = set->sized || backend->pitch == 4;
   abut_buffer *buffers = grid->buffers;
   abut_tables tables = {0};
   const bool keeps_sort = grid->reserved && !call->rehearsing;
@@ -24,11 +22,11 @@ static abut_tables fit_tables(abut_call *call, abut_grid *grid, const abut_build
   tables.buckets = abut_fit_if(call, true, &buffers[ABUT_GRID_BUCKETS], places, 4);
   tables.order = abut_fit_if(call, true, &buffers[ABUT_GRID_ORDER], places, 4);
   tables.edges = abut_fit_if(call, job->box.periodic, &buffers[ABUT_GRID_EDGES], places, 1);
-  tables.x = abut_fit_if(call, true, &buffers[ABUT_GRID_COPIES], places, has_radius ? 16 : 12);
+  tables.x = abut_fit_if(call, true, &buffers[ABUT_GRID_COPIES], places, set->sized ? 16 : 12);
   if (!abut_going(call)) return tables;
-  tables.y = tables.x + apart;
-  tables.z = tables.y + apart;
-  tables.radius = has_radius ? tables.z + apart : NULL;
+  tables.y = tables.x + places;
+  tables.z = tables.y + places;
+  tables.radius = set->sized ? tables.z + places : NULL;
   tables.scratch = abut_fit_if(call, true, &buffers[ABUT_GRID_SCRATCH],
                                backend->build_scratch(call, job, tables.sort), 1);
   return tables;
@@ -45,11 +43,12 @@ static void record_build(abut_grid *grid, const abut_build_job *job, const abut_
                                         .y = tables->y,
                                         .z = tables->z,
                                         .radius = tables->radius,
-                                        .pitch = grid->context->backend->pitch,
                                         .set = job->ingest.to},
                                .buckets = tables->buckets,
                                .edges = tables->edges,
-                               .periodic = job->box.periodic};
+                               .periodic = job->box.periodic,
+                               .scratch = tables->scratch,
+                               .scratch_bytes = grid->buffers[ABUT_GRID_SCRATCH].bytes};
 }
 
 void abut_run_build(abut_call *call, abut_grid *grid, const abut_particles *particles,

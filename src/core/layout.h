@@ -24,8 +24,10 @@ ABUT_INLINE abut_spread abut_spread_of(const abut_frame *frame, const abut_sampl
 }
 
 ABUT_INLINE double abut_occupancy(const abut_spread *spread, double count, double width) {
-  ABUT_EACH_AXIS(k) if (spread->core[k] > width) count *= width / spread->core[k];
-  return count;
+  const double per = 1 / width;
+  double cells = 1;
+  ABUT_EACH_AXIS(k) if (spread->core[k] > width) cells *= spread->core[k] * per;
+  return count / cells;
 }
 
 /* Gives each level a power of two of the buckets, about in proportion to its particles. */
@@ -109,7 +111,7 @@ ABUT_INLINE bool abut_try_dense(abut_level *level, const abut_spread *spread, do
 ABUT_INLINE double abut_widen_to_fit(const abut_level *level, const abut_spread *spread,
                                      double width, int32_t dimensions) {
   float excess = 1 / (level->mask + 1.0F);
-  ABUT_EACH_AXIS(k) if (k < dimensions) excess *= (float)(spread->range[k] / width) + 4;
+  ABUT_EACH_AXIS(k) if (k < dimensions) excess *= (float)(spread->range[k] * (1 / width)) + 4;
   return width * 1.01 * fmaxf(1, dimensions == 2 ? sqrtf(excess) : cbrtf(excess));
 }
 

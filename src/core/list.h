@@ -12,7 +12,7 @@ typedef struct abut_result_state {
   /* How the latest search went; a failed refresh does not change it. */
   uint64_t search_fault;
   int64_t listed, listed_involved, search_needed;
-  int64_t rows_to_change; /* by abut_list_wipe or abut_refresh_hide */
+  int64_t rows_to_change; /* by abut_refresh_hide */
   bool hidden;            /* a failed refresh has set the rows aside */
 } abut_result_state;
 
@@ -72,22 +72,22 @@ ABUT_INLINE void abut_check_query(const abut_query_check *job, int64_t i) {
 }
 
 typedef struct abut_conclusion {
-  abut_result_state *state;
+  abut_list list;
   const abut_plan *plan;
   uint64_t capacity, limit;
-  int32_t rows;
   bool halved; /* the total counts each pair twice */
-  bool latch;
+  bool latch;  /* the result is reserved; any other grows and tries again */
 } abut_conclusion;
 
-/* Decides how a search went, once its entries are counted. Runs once. */
-ABUT_INLINE void abut_list_conclude(const abut_conclusion *job, int64_t once) {
-  abut_result_state *state = job->state;
+/* Decides how a search went, once its entries are counted. Returns how many rows to wipe: all if
+ * it failed, or if no probe had anywhere to look. */
+ABUT_INLINE int32_t abut_list_conclude(const abut_conclusion *job) {
+  abut_result_state *state = job->list.state;
   const uint64_t count = state->total >> job->halved;
   uint64_t fault = job->plan->fault ? job->plan->fault : state->fault;
-  (void)once;
   if (!fault && state->total > job->limit) fault = abut_fault(ABUT_CAUSE_MAX_PAIRS, -1);
-  if (!fault && count > job->capacity) fault = abut_fault(ABUT_CAUSE_CAPACITY, -1);
+  const bool overflows = !fault && count > job->capacity;
+  if (overflows) fault = abut_fault(ABUT_CAUSE_CAPACITY, -1);
   abut_outcome_set(&state->outcome, fault, (int64_t)count, job->latch);
   ABUT_PUBLISH_OUTCOME(state->summary, state->outcome);
   state->summary.count = state->listed = fault ? 0 : (int64_t)count;
@@ -95,9 +95,11 @@ ABUT_INLINE void abut_list_conclude(const abut_conclusion *job, int64_t once) {
   state->summary.rebuild_due = 0;
   state->search_fault = fault;
   state->search_needed = state->outcome.needed;
-  state->rows_to_change = fault || !count ? job->rows : 0;
   state->hidden = false;
   state->total = state->side_total = state->fault = 0;
+  const bool idle = !count && !(job->plan->count && job->plan->reach > 0);
+  const bool fails = fault && !(overflows && !job->latch);
+  return (fails || idle) && (job->list.counts || job->list.lengths) ? job->list.rows : 0;
 }
 
 ABUT_INLINE void abut_list_forget(const abut_list *list, int64_t once) {
@@ -109,21 +111,6 @@ ABUT_INLINE void abut_list_forget(const abut_list *list, int64_t once) {
 ABUT_INLINE void abut_list_wipe(const abut_list *list, int64_t row) {
   if (list->counts) list->counts[row] = 0;
   if (list->lengths) list->lengths[row] = 0;
-}
-
-typedef struct abut_label_job {
-  abut_list list;
-  int32_t lane_bits;
-} abut_label_job;
-
-/* Writes i for a list that is made of rows. The low bits of `index` are a lane within the row. */
-ABUT_INLINE void abut_list_label(const abut_label_job *job, int64_t index) {
-  const abut_list *list = &job->list;
-  const int64_t row = index >> job->lane_bits, lanes = INT64_C(1) << job->lane_bits;
-  const int64_t end = list->offsets[row + 1] - list->base;
-  for (int64_t slot = list->offsets[row] - list->base + (index & (lanes - 1)); slot < end;
-       slot += lanes)
-    list->i[slot] = (int32_t)row + list->base;
 }
 
 typedef struct abut_measure_job {

@@ -91,6 +91,8 @@ typedef struct abut_hashed {
   const uint32_t *buckets; /* of each place */
   const uint8_t *edges;    /* of each place, if `periodic` */
   bool periodic;
+  void *scratch; /* the build's, which a search may borrow */
+  int64_t scratch_bytes;
 } abut_hashed;
 
 #endif

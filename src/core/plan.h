@@ -81,8 +81,23 @@ ABUT_INLINE void abut_plan_begin(const abut_build_job *job, const abut_survey *s
   if (!plan->fault) plan->count = (int32_t)survey->active;
 }
 
-/* The choice is scattered, so that it cannot fall in step with a lattice. A sample that finds no
- * particle counts as infinitely far, which rules out a dense layout. */
+/* Which of `live` particles to try. The choice is scattered, so that it cannot fall in step with a
+ * lattice. */
+ABUT_INLINE int32_t abut_sample_draw(int index, uint64_t attempt, uint64_t live) {
+  return (int32_t)((abut_scramble(attempt * ABUT_SAMPLES + (uint64_t)index) >> 32) * live >> 32);
+}
+
+/* Returns false if the position is beyond a limit. */
+ABUT_INLINE bool abut_sample_set(const abut_plan *plan, const double x[3], int index,
+                                 abut_sample *sample) {
+  abut_spot spot;
+  if (abut_check_position(&plan->frame, plan->reach, x, 0)) return false;
+  abut_locate(&plan->frame, plan->frame.periodic, x, &spot);
+  ABUT_EACH_AXIS(k) sample->along[k][index] = spot.along[k];
+  return true;
+}
+
+/* A sample that finds no particle counts as infinitely far, which rules out a dense layout. */
 ABUT_INLINE void abut_plan_take_sample(const abut_build_job *job, const abut_plan *plan, int index,
                                        abut_sample *sample) {
   const abut_set *set = &job->ingest.to;
@@ -90,15 +105,10 @@ ABUT_INLINE void abut_plan_take_sample(const abut_build_job *job, const abut_pla
   const uint64_t live = (uint64_t)(live_count ? *live_count : set->count);
   ABUT_EACH_AXIS(k) sample->along[k][index] = index % 2 ? INFINITY : -INFINITY;
   for (uint64_t attempt = 1; attempt <= 16; ++attempt) {
-    const uint64_t draw = abut_scramble(attempt * ABUT_SAMPLES + (uint64_t)index) >> 32;
-    const int32_t i = (int32_t)(draw * live >> 32);
+    const int32_t i = abut_sample_draw(index, attempt, live);
     if (!abut_set_active(set, i)) continue;
     const abut_point point = abut_set_point(set, i);
-    if (abut_check_position(&plan->frame, plan->reach, point.x, i)) continue;
-    abut_spot spot;
-    abut_locate(&plan->frame, plan->frame.periodic, point.x, &spot);
-    ABUT_EACH_AXIS(k) sample->along[k][index] = spot.along[k];
-    return;
+    if (abut_sample_set(plan, point.x, index, sample)) return;
   }
 }
 

@@ -115,14 +115,13 @@ static int64_t conclude(search *s) {
   abut_result_state *known = &s->result->known;
   const bool grows = !s->result->reserved && s->list.j, halved = !s->list.j && !s->full;
   const bool bounded = s->list.j && (s->appends || !grows);
-  const abut_conclusion conclusion = {.state = s->list.state,
+  const abut_conclusion conclusion = {.list = s->list,
                                       .plan = s->job.grid.view.plan,
                                       .capacity = bounded ? (uint64_t)s->list.capacity : UINT64_MAX,
                                       .limit = halved ? doubled(s->job.limit) : s->job.limit,
-                                      .rows = s->list.rows,
                                       .halved = halved,
                                       .latch = s->result->reserved};
-  ABUT_ONCE(call, abut_list_conclude, &conclusion);
+  ABUT_RUN(call, conclude, &conclusion);
   if (!grows) return 0;
   abut_copy_now(call, known, s->list.state, sizeof *known);
   const int64_t needed = ABUT_MAX(known->summary.count, known->summary.needed);
@@ -162,9 +161,7 @@ static void fill_rows(search *s) {
   abut_begin_phase(call, ABUT_PHASE_SEARCH);
   if (job.mirroring) ABUT_RUN(call, zero, list->lengths, 4 * (int64_t)list->rows);
   ABUT_RUN(call, search, &job);
-  const abut_label_job label = {*list, abut_backend_of(call)->lane_bits};
-  if (list->i)
-    ABUT_MAP(call, abut_list_label, &label, abut_exactly((int64_t)list->rows << label.lane_bits));
+  if (list->i) ABUT_RUN(call, label_rows, list);
   if (!(s->result->options.flags & ABUT_LIST_SORTED)) return;
   abut_begin_phase(call, ABUT_PHASE_ORDER);
   ABUT_RUN(call, order_rows, list);
@@ -205,9 +202,6 @@ static void find(search *s) {
     const int64_t needed = conclude(s);
     if (needed) grow(s, needed);
   }
-  if (s->list.counts || s->list.lengths)
-    ABUT_MAP(s->call, abut_list_wipe, &s->list,
-             abut_up_to(s->list.rows, &s->list.state->rows_to_change));
   if (s->needs.rows) fill_rows(s);
   if (s->result->options.fields & ABUT_FIELDS_OF_ENTRIES) measure(s);
   if (s->list.involved) select_involved(s);

@@ -10,10 +10,7 @@
 
 #define ABUT_STAGES(STAGE)                                                                         \
   STAGE(abut_check_query, abut_query_check)                                                        \
-  STAGE(abut_list_conclude, abut_conclusion)                                                       \
   STAGE(abut_list_forget, abut_list)                                                               \
-  STAGE(abut_list_wipe, abut_list)                                                                 \
-  STAGE(abut_list_label, abut_label_job)                                                           \
   STAGE(abut_list_measure, abut_measure_job)                                                       \
   STAGE(abut_involved_count, abut_involved_job)                                                    \
   STAGE(abut_involved_write, abut_involved_job)                                                    \

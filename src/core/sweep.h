@@ -121,12 +121,11 @@ ABUT_INLINE void abut_sweep_own_level(abut_sweep *sweep, const abut_search_job *
     walk->below[k] = abut_edge_room(edge, k, 0);
     walk->above[k] = abut_edge_room(edge, k, 1);
   }
-  const int64_t at = place * view->pitch;
-  sweep->sieve.home[0] = view->x[at];
-  sweep->sieve.home[1] = view->y[at];
-  sweep->sieve.home[2] = view->z[at];
+  sweep->sieve.home[0] = view->x[place];
+  sweep->sieve.home[1] = view->y[place];
+  sweep->sieve.home[2] = view->z[place];
   abut_sieve_for_level(&sweep->sieve, job, traits, level,
-                       traits.general && view->set.sized ? view->radius[at] : 0);
+                       traits.general && view->set.sized ? view->radius[place] : 0);
   abut_sieve_aim_home(&sweep->sieve);
   sweep->i = view->order[place];
   sweep->self = place;

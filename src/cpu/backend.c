@@ -37,6 +37,16 @@ static void search(abut_call *call, const abut_search_job *job) {
     abut_share(call, abut_cpu_loops(call)->search, job, abut_probe_count(job), SEARCH_GRAIN);
 }
 
+static void conclude(abut_call *call, const abut_conclusion *job) {
+  const int32_t rows = call->rehearsing ? 0 : abut_list_conclude(job);
+  for (int32_t row = 0; row < rows; ++row) abut_list_wipe(&job->list, row);
+}
+
+static void label_rows(abut_call *call, const abut_list *list) {
+  if (!call->rehearsing)
+    abut_share(call, abut_cpu_loops(call)->label_rows, list, list->rows, ORDER_GRAIN);
+}
+
 static void order_rows(abut_call *call, const abut_list *list) {
   if (!call->rehearsing)
     abut_share(call, abut_cpu_loops(call)->order_rows, list, list->rows, ORDER_GRAIN);
@@ -70,8 +80,6 @@ static void transfer(abut_call *call, const abut_manifest *manifest) {
 
 const abut_backend *abut_cpu_backend(void) {
   static const abut_backend backend = {.kind = ABUT_BACKEND_CPU,
-                                       .pitch = 1,
-
                                        .tuning = {.split_from = {3, 8}, .merge_up_to = 8},
                                        .choose_sort = choose_sort,
                                        .build_scratch = abut_cpu_build_scratch,
@@ -79,7 +87,9 @@ const abut_backend *abut_cpu_backend(void) {
                                        .ingest = abut_cpu_ingest,
                                        .build = abut_cpu_build,
                                        .search = search,
+                                       .conclude = conclude,
                                        .scan = abut_cpu_scan,
+                                       .label_rows = label_rows,
                                        .order_rows = order_rows,
                                        .map = abut_cpu_map,
                                        .match_in_order = abut_cpu_match_in_order,

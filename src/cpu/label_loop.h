@@ -1,4 +1,4 @@
-/* Does the work of abut_list_label in whole vectors. Each may run on into later rows of its range,
+/* Writes i for a list of rows, in whole vectors. Each may run on into later rows of its range,
  * which are then written in their turn. */
 #ifndef ABUT_CPU_LABEL_LOOP_H
 #define ABUT_CPU_LABEL_LOOP_H
@@ -6,7 +6,7 @@
 #include "vectors.h"
 
 static void label_rows(const void *shared, abut_queue *queue) {
-  const abut_list list = ((const abut_label_job *)shared)->list;
+  const abut_list list = *(const abut_list *)shared;
   for (abut_range range; abut_take_range(queue, &range);) {
     const int64_t limit = list.offsets[range.end] - list.base;
     for (int64_t row = range.begin; row < range.end; ++row) {

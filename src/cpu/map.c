@@ -14,7 +14,5 @@ ABUT_STAGES(DEFINE_WORKER)
 void abut_cpu_map(abut_call *call, abut_stage stage, const void *job, abut_extent extent) {
 #define LIST_WORKER(function, job_type) run_##function,
   static abut_worker *const workers[ABUT_STAGE_COUNT] = {ABUT_STAGES(LIST_WORKER)};
-  abut_worker *worker =
-      stage == STAGE_abut_list_label ? abut_cpu_loops(call)->label_rows : workers[stage];
-  if (!call->rehearsing) abut_share(call, worker, job, abut_extent_count(extent), GRAIN);
+  if (!call->rehearsing) abut_share(call, workers[stage], job, abut_extent_count(extent), GRAIN);
 }

@@ -33,7 +33,7 @@ typedef struct abut_loops {
   void (*place_level)(const abut_plan *plan, const abut_level *level, const abut_set *set,
                       const abut_tables *to, abut_range range);
   abut_worker *search;     /* of an abut_search_job's probes */
-  abut_worker *label_rows; /* of an abut_label_job */
+  abut_worker *label_rows; /* of an abut_list */
   abut_worker *order_rows; /* of an abut_list */
 } abut_loops;
 

@@ -12,8 +12,10 @@ static int32_t choose_sort(int32_t wanted, const abut_build_job *job) {
 }
 
 static int64_t build_scratch(abut_call *call, const abut_build_job *job, int32_t sort) {
-  return sort == ABUT_SORT_RADIX ? abut_cuda_radix_scratch(call, job)
-                                 : abut_cuda_counting_scratch(job);
+  const int64_t own = sort == ABUT_SORT_RADIX ? abut_cuda_radix_scratch(call, job)
+                                              : abut_cuda_counting_scratch(job);
+  const int64_t lent = abut_cuda_search_scratch(&job->ingest.to);
+  return ABUT_MAX(own, lent);
 }
 
 static void build(abut_call *call, const abut_build_job *job, const abut_tables *tables) {
@@ -35,8 +37,7 @@ static void copy(abut_call *call, void *to, const void *from, int64_t bytes) {
 
 const abut_backend *abut_cuda_backend(void) {
   static const abut_backend backend = {.kind = ABUT_BACKEND_CUDA,
-                                       .pitch = 4,
-                                       .lane_bits = 3,
+
                                        .tuning = {.split_from = {1, 5}, .merge_up_to = 8},
                                        .device = &abut_cuda_device,
                                        .choose_sort = choose_sort,
@@ -45,7 +46,9 @@ const abut_backend *abut_cuda_backend(void) {
                                        .ingest = abut_cuda_ingest,
                                        .build = build,
                                        .search = abut_cuda_search,
+                                       .conclude = abut_cuda_conclude,
                                        .scan = abut_cuda_scan,
+                                       .label_rows = abut_cuda_label_rows,
                                        .order_rows = abut_cuda_order_rows,
                                        .map = abut_cuda_map,
                                        .zero = abut_cuda_zero,

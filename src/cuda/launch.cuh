@@ -2,6 +2,7 @@
 #pragma once
 
 #include "steps.h"
+#include <type_traits>
 
 namespace abut {
 
@@ -11,7 +12,6 @@ constexpr int warp_size = 32;
 struct shape {
   int64_t blocks;
   int threads;
-  int shared_bytes = 0;
 };
 
 inline shape one_thread_each(int64_t count, int threads) {
@@ -45,14 +45,20 @@ void launch(abut_call *call, void (*kernel)(Parameters...), shape size, Argument
   cudaLaunchConfig_t config{};
   config.gridDim = static_cast<unsigned>(size.blocks);
   config.blockDim = static_cast<unsigned>(size.threads);
-  config.dynamicSmemBytes = static_cast<size_t>(size.shared_bytes);
   config.stream = stream_of(call);
   config.attrs = &early;
   config.numAttrs = call->context->overlaps_launches;
   abut_cuda_check(call, cudaLaunchKernelEx(&config, kernel, arguments...), "a kernel launch");
 }
 
-/* Every kernel starts with this. From Hopper on, its launch overlaps the end of the one before. */
+/* Calls `use` with the flag as a constant. */
+template <typename Use>
+void with_flag(bool flag, Use use) {
+  flag ? use(std::true_type{}) : use(std::false_type{});
+}
+
+/* Every kernel calls this before it touches device memory. From Hopper on, its launch overlaps the
+ * end of the one before. */
 __device__ __forceinline__ void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -84,23 +90,28 @@ __device__ T warp_reduce(T value, Combine combine) {
   return value;
 }
 
+/* From Ampere on, a warp reduces 32-bit integers in one instruction. */
+template <typename T>
+constexpr bool reduces_at_once =
+#if __CUDA_ARCH__ >= 800
+    std::is_integral_v<T> && sizeof(T) == 4;
+#else
+    false;
+#endif
+
 template <typename T>
 __device__ T warp_sum(T value) {
-#if __CUDA_ARCH__ >= 800
-  if constexpr (sizeof(T) == 4)
+  if constexpr (reduces_at_once<T>)
     return __reduce_add_sync(all_lanes, value);
   else
-#endif
     return warp_reduce(value, [](T a, T b) { return a + b; });
 }
 
 template <typename T>
 __device__ T warp_max(T value) {
-#if __CUDA_ARCH__ >= 800
-  if constexpr (sizeof(T) == 4)
+  if constexpr (reduces_at_once<T>)
     return __reduce_max_sync(all_lanes, value);
   else
-#endif
     return warp_reduce(value, [](T a, T b) { return a > b ? a : b; });
 }
 

@@ -1,11 +1,11 @@
 /* Sorts each row in place. CUB's segmented sort would synchronise, and so cannot be captured.
- * A thread sorts a short row alone; the warp then takes the longer ones in turn. */
+ * A row gets as many lanes as its length needs, up to a whole warp. */
 #include "launch.cuh"
 
 namespace abut {
 namespace {
 
-constexpr int threads = 128, longest_alone = 8, most_per_lane = 4;
+constexpr int threads = 128, per_lane = 8;
 
 template <bool Images>
 struct row {
@@ -61,40 +61,66 @@ __device__ void rank_sort(Row r) {
     if (e * warp_size + lane() < length) r.set(rank[e], own[e]);
 }
 
-/* A bitonic network in registers, for indices alone. Entry e of a lane is e * 32 + lane. */
-template <int PerLane>
-__device__ void network_sort(int32_t *j, int length) {
-  uint32_t own[PerLane];
+/* A bitonic network on indices, in the registers of `Lanes` lanes. Each holds consecutive entries,
+ * so that most comparisons need no shuffle. */
+template <int Lanes>
+__device__ void sort_network(uint32_t (&own)[per_lane]) {
 #pragma unroll
-  for (int e = 0; e < PerLane; ++e)
-    own[e] = e * warp_size + lane() < length ? j[e * warp_size + lane()] : UINT32_MAX;
-#pragma unroll
-  for (int size = 2; size <= PerLane * warp_size; size *= 2) {
+  for (int size = 2; size <= Lanes * per_lane; size *= 2) {
 #pragma unroll
     for (int apart = size / 2; apart; apart /= 2) {
       const int flip = apart == size / 2 ? size - 1 : apart;
-      uint32_t other[PerLane];
+      uint32_t other[per_lane];
 #pragma unroll
-      for (int e = 0; e < PerLane; ++e) {
-        other[e] = own[e ^ flip / warp_size];
-        if (flip % warp_size) other[e] = __shfl_xor_sync(all_lanes, other[e], flip % warp_size);
+      for (int e = 0; e < per_lane; ++e) {
+        other[e] = own[e ^ flip % per_lane];
+        if (flip / per_lane) other[e] = __shfl_xor_sync(all_lanes, other[e], flip / per_lane);
       }
 #pragma unroll
-      for (int e = 0; e < PerLane; ++e)
-        own[e] = (e * warp_size | lane()) & apart ? max(own[e], other[e]) : min(own[e], other[e]);
+      for (int e = 0; e < per_lane; ++e) {
+        const bool upper = apart < per_lane ? e & apart : lane() & apart / per_lane;
+        own[e] = upper ? max(own[e], other[e]) : min(own[e], other[e]);
+      }
     }
   }
-#pragma unroll
-  for (int e = 0; e < PerLane; ++e)
-    if (e * warp_size + lane() < length) j[e * warp_size + lane()] = static_cast<int32_t>(own[e]);
 }
 
-template <int PerLane, bool Images>
-__device__ void sort_in_warp(row<Images> r) {
-  if constexpr (Images)
-    rank_sort<PerLane>(r);
-  else
-    network_sort<PerLane>(r.j, static_cast<int>(r.length));
+struct warp_room {
+  uint32_t entries[warp_size * (per_lane + 1)];
+  uint8_t owners[warp_size];
+};
+
+/* Sorts those of the lanes' rows that need `Lanes` lanes, several at a time, and then the longer.
+ */
+template <int Lanes>
+__device__ void sort_in_groups(const abut_list &list, int64_t first, int64_t length,
+                               warp_room &room) {
+  const bool suits = length > (Lanes > 1 ? Lanes / 2 * per_lane : 1) && length <= Lanes * per_lane;
+  const unsigned suited = __ballot_sync(all_lanes, suits);
+  const int rows = __popc(suited), member = lane() % Lanes;
+  if (suits) room.owners[__popc(suited & ((1U << lane()) - 1))] = lane();
+  __syncwarp();
+#pragma unroll 1
+  for (int done = 0; done < rows; done += warp_size / Lanes) {
+    const int row = done + lane() / Lanes, owner = room.owners[min(row, rows - 1)];
+    int32_t *const j = list.j + __shfl_sync(all_lanes, first, owner) + member;
+    const int its_length = __shfl_sync(all_lanes, static_cast<int>(length), owner);
+    const int left = row < rows ? its_length - member : 0;
+    uint32_t own[per_lane];
+#pragma unroll
+    for (int e = 0; e < per_lane; ++e) own[e] = e * Lanes < left ? j[e * Lanes] : UINT32_MAX;
+    sort_network<Lanes>(own);
+#pragma unroll
+    for (int e = 0; e < per_lane; ++e) room.entries[lane() * (per_lane + 1) + e] = own[e];
+    __syncwarp();
+#pragma unroll
+    for (int e = 0; e < per_lane; ++e) {
+      const int k = (lane() - member) * per_lane + e * Lanes + member;
+      if (e * Lanes < left) j[e * Lanes] = static_cast<int32_t>(room.entries[k + k / per_lane]);
+    }
+    __syncwarp();
+  }
+  if constexpr (Lanes < warp_size) sort_in_groups<2 * Lanes>(list, first, length, room);
 }
 
 /* Every comparison puts the smaller first, so the missing end of a row acts as infinities. */
@@ -123,19 +149,25 @@ __global__ void __launch_bounds__(threads) order_rows(const __grid_constant__ ab
   const int64_t own = thread_index();
   const int64_t first = own < list.rows ? list.offsets[own] - list.base : 0;
   const int64_t length = own < list.rows ? list.offsets[own + 1] - list.offsets[own] : 0;
-  if (length <= longest_alone) insertion_sort(row<Images>(list, first, length));
-  for (unsigned rest = __ballot_sync(all_lanes, length > longest_alone); rest; rest &= rest - 1) {
+  if constexpr (Images) {
+    if (length <= per_lane) insertion_sort(row<Images>(list, first, length));
+  } else {
+    __shared__ warp_room rooms[threads / warp_size];
+    sort_in_groups<1>(list, first, length, rooms[threadIdx.x / warp_size]);
+  }
+  const bool sorted = length <= (Images ? per_lane : warp_size * per_lane);
+  for (unsigned rest = __ballot_sync(all_lanes, !sorted); rest; rest &= rest - 1) {
     const int owner = abut_lowest_bit(rest);
     const row<Images> r(list, __shfl_sync(all_lanes, first, owner),
                         __shfl_sync(all_lanes, length, owner));
-    if (r.length <= warp_size)
-      sort_in_warp<1>(r);
-    else if (r.length <= 2 * warp_size)
-      sort_in_warp<2>(r);
-    else if (r.length <= most_per_lane * warp_size)
-      sort_in_warp<most_per_lane>(r);
-    else
+    if (!Images || r.length > 4 * warp_size)
       bitonic_sort(r);
+    else if (r.length > 2 * warp_size)
+      rank_sort<4>(r);
+    else if (r.length > warp_size)
+      rank_sort<2>(r);
+    else
+      rank_sort<1>(r);
   }
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "launch.cuh"
-#include <type_traits>
 
 namespace abut {
 
@@ -14,33 +13,36 @@ struct sort_job {
 
 /* Whether particle i belongs in the table. Raises the fault of one that is beyond a limit. */
 template <bool General>
-__device__ bool is_hashed(const sort_job &job, int32_t i, const abut_point &point) {
+__device__ bool is_hashed(const sort_job &job, int32_t i) {
   const abut_plan *plan = job.plan;
   if (!plan->level_count || (General && !abut_set_active(&job.set, i))) return false;
   if (!abut_plan_is_suspect(plan)) return true;
+  const abut_point point = abut_set_point(&job.set, i);
   const uint64_t fault = abut_check_position(&plan->frame, plan->reach, point.x, i);
   abut_raise(&job.plan->fault, fault);
   return !fault;
 }
 
-/* Without radii the fourth float holds the index, which a search then finds in its cache. */
-__device__ __forceinline__ void write_place(const sort_job &job, uint32_t place, int32_t i,
-                                            const abut_placed &placed) {
-  reinterpret_cast<float4 *>(job.tables.x)[place] = {
-      placed.at[0], placed.at[1], placed.at[2], job.set.sized ? placed.radius : __int_as_float(i)};
-  job.tables.order[place] = i;
-  job.tables.buckets[place] = placed.bucket;
-  if (job.tables.edges) job.tables.edges[place] = placed.edge;
+__device__ __forceinline__ void store_copy(const abut_tables &tables, uint32_t place,
+                                           const float at[3], int32_t i) {
+  tables.x[place] = at[0];
+  tables.y[place] = at[1];
+  tables.z[place] = at[2];
+  tables.order[place] = i;
+}
+
+__device__ __forceinline__ void store_cell(const abut_tables &tables, uint32_t place,
+                                           uint32_t bucket, uint8_t edge) {
+  tables.buckets[place] = bucket;
+  if (tables.edges) tables.edges[place] = edge;
 }
 
 /* Calls `use` with the build's traits, as constants: periodic, and general. */
 template <typename Use>
 void with_traits(const sort_job &job, Use use) {
-  const bool general = job.set.sized || job.set.roles;
-  const auto with_periodic = [&](auto periodic) {
-    general ? use(periodic, std::true_type{}) : use(periodic, std::false_type{});
-  };
-  job.tables.edges ? with_periodic(std::true_type{}) : with_periodic(std::false_type{});
+  with_flag(job.tables.edges, [&](auto periodic) {
+    with_flag(job.set.sized || job.set.roles, [&](auto general) { use(periodic, general); });
+  });
 }
 
 } // namespace abut

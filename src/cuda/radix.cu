@@ -18,9 +18,8 @@ __global__ void __launch_bounds__(threads)
   if (thread_index() >= job.set.count) return;
   const auto i = static_cast<int32_t>(thread_index());
   const abut_point point = abut_set_point(&job.set, i);
-  keys[i] = is_hashed<General>(job, i, point)
-                ? abut_place(job.plan, {Periodic, General}, &point).bucket
-                : none;
+  keys[i] =
+      is_hashed<General>(job, i) ? abut_place(job.plan, {Periodic, General}, &point).bucket : none;
   indices[i] = i;
 }
 
@@ -28,12 +27,14 @@ template <bool Periodic, bool General>
 __global__ void __launch_bounds__(threads)
     gather(const __grid_constant__ sort_job job, const int32_t *order) {
   await_previous_kernel();
-  const int64_t place = thread_index();
-  if (place >= job.plan->count || job.plan->fault) return;
+  if (thread_index() >= job.plan->count || job.plan->fault) return;
+  const auto place = static_cast<uint32_t>(thread_index());
   const int32_t i = order[place];
   const abut_point point = abut_set_point(&job.set, i);
   const abut_placed placed = abut_place(job.plan, {Periodic, General}, &point);
-  write_place(job, static_cast<uint32_t>(place), i, placed);
+  store_copy(job.tables, place, placed.at, i);
+  store_cell(job.tables, place, placed.bucket, placed.edge);
+  if (General && job.tables.radius) job.tables.radius[place] = placed.radius;
   atomicAdd(&job.tables.starts[placed.bucket], 1);
 }
 

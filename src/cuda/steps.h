@@ -21,6 +21,9 @@ bool abut_cuda_check(abut_call *call, cudaError_t code, const char *what);
 void abut_cuda_ingest(abut_call *call, const abut_ingest_job *job);
 void abut_cuda_plan(abut_call *call, const abut_build_job *job);
 
+/* positions.cu */
+void abut_cuda_plan_positions(abut_call *call, const abut_build_job *job);
+
 /* counting.cu */
 bool abut_cuda_can_count(const abut_build_job *job);
 int64_t abut_cuda_counting_scratch(const abut_build_job *job);
@@ -38,8 +41,13 @@ int64_t abut_cuda_table_scratch(abut_call *call, uint32_t buckets);
 void abut_cuda_scan_table(abut_call *call, uint32_t *starts, uint32_t buckets, void *scratch);
 
 /* search.cu, and for what its kernel leaves, sweep.cu */
+int64_t abut_cuda_search_scratch(const abut_set *set); /* that it would borrow from the build */
 void abut_cuda_search(abut_call *call, const abut_search_job *job);
 void abut_cuda_sweep(abut_call *call, const abut_search_job *job);
+
+/* rows.cu */
+void abut_cuda_conclude(abut_call *call, const abut_conclusion *job);
+void abut_cuda_label_rows(abut_call *call, const abut_list *list);
 
 /* order.cu */
 void abut_cuda_order_rows(abut_call *call, const abut_list *list);

@@ -9,7 +9,7 @@ static uint64_t hash(int64_t i, int64_t j) {
   return (bits ^ bits >> 29) * (bits | 1);
 }
 
-lattice *build_lattice(int64_t side, double cutoff) {
+lattice *build_lattice(int64_t side, double cutoff, int32_t sort) {
   if (side > 200) allow_seconds(on_cuda() ? 120 : 1200);
   lattice *l = NEW(lattice, 1);
   l->side = side;
@@ -29,7 +29,7 @@ lattice *build_lattice(int64_t side, double cutoff) {
   abut_particles particles = {
       .size = sizeof particles, .count = l->count, .type = ABUT_FLOAT32, .x = x};
   abut_reach reach = cutoff_reach(cutoff, 0);
-  l->grid = default_grid();
+  l->grid = new_grid((abut_grid_options){.sort = sort});
   OK(abut_build, l->grid, &particles, &reach);
   return l;
 }

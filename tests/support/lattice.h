@@ -19,7 +19,7 @@ typedef struct {
 } digest;
 
 /* The spacing is 1, and the cutoff at most 4.1. */
-lattice *build_lattice(int64_t side, double cutoff);
+lattice *build_lattice(int64_t side, double cutoff, int32_t sort);
 
 digest expected_digest(const lattice *l, bool full);
 void expect_digest(const lattice *l, outputs asked, digest expected);

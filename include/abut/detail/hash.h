@@ -55,8 +55,7 @@ typedef struct abut_view {
   const abut_plan *plan;
   const uint32_t *starts;
   const int32_t *order;
-  const float *x, *y, *z, *radius; /* the copies, `pitch` floats apart */
-  int64_t pitch;
+  const float *x, *y, *z, *radius; /* the copies; `radius` may be null */
   abut_set set;
 } abut_view;
 

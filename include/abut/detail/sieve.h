@@ -65,10 +65,9 @@ enum { ABUT_APART, ABUT_IN_DOUBT, ABUT_CLOSE };
 
 ABUT_INLINE int abut_sieve_test(const abut_sieve *sieve, const abut_view *view, uint32_t place) {
   if (sieve->band < 0) return ABUT_IN_DOUBT;
-  const int64_t at = place * view->pitch;
-  const float dx = view->x[at] - sieve->at[0], dy = view->y[at] - sieve->at[1];
-  const float dz = view->z[at] - sieve->at[2];
-  const float sum = sieve->weight > 0 ? view->radius[at] + sieve->add : sieve->add;
+  const float dx = view->x[place] - sieve->at[0], dy = view->y[place] - sieve->at[1];
+  const float dz = view->z[place] - sieve->at[2];
+  const float sum = sieve->weight > 0 ? view->radius[place] + sieve->add : sieve->add;
   const float reach = ABUT_MAX(sum, sieve->least);
   const float excess = dx * dx + dy * dy + dz * dz - reach * reach;
   return excess > sieve->band ? ABUT_APART : excess < -sieve->band ? ABUT_CLOSE : ABUT_IN_DOUBT;

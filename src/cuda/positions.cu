@@ -1,0 +1,124 @@
+/* The ingest and the plan in one kernel, for particles that are only positions in 3D.
+ *
+ * A plan takes as long as ingesting a million particles. So one block drafts it meanwhile, from a
+ * guess at the survey. The last block to finish plans again if the guess was wrong. */
+#include "plan.cuh"
+#include "survey.cuh"
+
+namespace abut {
+namespace {
+
+constexpr int threads = 2 * least_planners, resident_blocks = 2;
+
+/* A plan holds for any smaller extent, and this many reaches widen its cells by next to nothing. */
+__device__ double guess_extent(const abut_ingest_job &job) {
+  return 0x1p20 * fmax(abut_rule_reach(&job.rule, 0, 0), 0.0);
+}
+
+template <typename Number>
+__device__ const Number *coordinate(const abut_particles &from, int axis, int64_t i) {
+  const void *const first = axis == 0 ? from.x : axis == 1 ? from.y : from.z;
+  return reinterpret_cast<const Number *>(static_cast<const char *>(first) + i * from.stride);
+}
+
+/* Each thread keeps to one axis, so that each store fills whole lines. Block 0 takes no part. */
+template <typename Number>
+__device__ abut_findings copy_positions(const abut_ingest_job &job) {
+  constexpr int batch = 64 / sizeof(Number);
+  static_assert(threads % 3 == 0);
+  const int axis = static_cast<int>(threadIdx.x % 3);
+  const uint32_t count = job.to.count, step = (gridDim.x - 1) * (threads / 3);
+  Number *const to = static_cast<Number *>(job.to.values) + axis;
+  abut_findings found{};
+  Number extent = 0;
+  for (uint32_t first = (blockIdx.x - 1) * (threads / 3) + threadIdx.x / 3; first < count;
+       first += batch * step) {
+    Number values[batch];
+#pragma unroll
+    for (int e = 0; e < batch; ++e)
+      values[e] = first + e * step < count
+                      ? __ldcs(coordinate<Number>(job.from, axis, first + e * step))
+                      : 0;
+#pragma unroll
+    for (int e = 0; e < batch; ++e) {
+      const uint32_t i = first + e * step;
+      if (i >= count) break;
+      to[3 * uint64_t{i}] = values[e];
+      if (isfinite(values[e]))
+        extent = fmax(extent, fabs(values[e]));
+      else
+        abut_find_fault(&found, ABUT_CAUSE_POSITION, i);
+    }
+  }
+  found.extent = extent;
+  return found;
+}
+
+/* Plans with a sample of the caller's own array. A position that spoils the plan counts as 0. */
+template <typename Number>
+__device__ void plan(const abut_build_job &job, workbench &on) {
+  const int thread = static_cast<int>(threadIdx.x), count = job.ingest.to.count;
+  double x[3] = {};
+  if (count && thread < ABUT_SAMPLES) {
+    const int32_t i = abut_sample_draw(thread, 1, count);
+    ABUT_EACH_AXIS(k) x[k] = *coordinate<Number>(job.ingest.from, k, i);
+  }
+  if (thread == 0) on.survey.active = count;
+  plan_in_block(job, on, [&] {
+    ABUT_EACH_AXIS(k) {
+      if (!(fabs(x[k]) <= on.plan.extent)) x[k] = 0;
+      on.sample.along[k][thread] = 0;
+    }
+    abut_sample_set(&on.plan, x, thread, &on.sample);
+  });
+}
+
+/* Returns whether this block is the last. The survey's `active` counts the blocks. */
+__device__ bool arrive(abut_survey *survey, const abut_findings &found) {
+  __syncthreads();
+  bool last = false;
+  if (threadIdx.x == 0) {
+    abut_raise(&survey->fault, found.fault);
+    abut_atomic_max(&survey->extent, abut_bits_of(found.extent));
+    __threadfence();
+    last = abut_atomic_add(&survey->active, 1) == gridDim.x - 1;
+    __threadfence();
+  }
+  return __syncthreads_or(last);
+}
+
+template <typename Number>
+__global__ void __launch_bounds__(threads, resident_blocks)
+    ingest_and_plan(const __grid_constant__ abut_build_job job) {
+  __shared__ workbench on;
+  const double guess = guess_extent(job.ingest);
+  abut_findings found{};
+  if (threadIdx.x == 0) {
+    on.survey.fault = on.survey.radius = on.survey.from_first_ghost = 0;
+    on.survey.extent = abut_bits_of(guess);
+  }
+  await_previous_kernel();
+  if (blockIdx.x) found = merge_in_block(copy_positions<Number>(job.ingest));
+    /* One loop, so that both plans run the same code. */
+#pragma unroll 1
+  for (bool draft = true;; draft = false) {
+    if (!draft || !blockIdx.x) plan<Number>(job, on);
+    if (!draft || !arrive(job.ingest.survey, found)) return;
+    const volatile abut_plan *drafted = job.plan;
+    const bool doubtful = drafted->fault || drafted->far;
+    take_survey(job, on);
+    if (!doubtful && !on.survey.fault && abut_double_of(on.survey.extent) < guess) return;
+    __syncthreads();
+  }
+}
+
+} // namespace
+} // namespace abut
+
+void abut_cuda_plan_positions(abut_call *call, const abut_build_job *job) {
+  using namespace abut;
+  const int64_t resident = int64_t{resident_blocks} * call->context->multiprocessors;
+  const int64_t blocks = 1 + abut_divide_up(job->ingest.to.count, threads);
+  launch(call, job->ingest.to.single ? ingest_and_plan<float> : ingest_and_plan<double>,
+         {ABUT_MIN(blocks, resident), threads}, *job);
+}
