@@ -58,11 +58,11 @@ static void advise_on_table(struct diagnosis *diagnosis, const struct findings *
            "the table is too small: %.0f%% of the occupied buckets mix several cells. Leave "
            "--table-size out, or give %.0f or more.",
            100 * mixed, 2 * particles);
-  if (findings->job->table_size && buckets > 32 * particles + 65536)
+  double asked = (double)findings->job->table_size; /* `buckets` counts only those in use */
+  if (asked > 32 * particles + 65536)
     advise(diagnosis, TABLE_TOO_LARGE, findings,
-           "the table is too large: each build clears %.0f buckets for %.0f particles. Leave "
-           "--table-size out.",
-           buckets, particles);
+           "the table is too large: %.0f buckets for %.0f particles. Leave --table-size out.",
+           asked, particles);
 }
 
 static void advise_on_cells(struct diagnosis *diagnosis, const struct findings *findings) {
