@@ -141,6 +141,7 @@ typedef struct abut_backend {
   void (*conclude)(abut_call *call, const abut_conclusion *job);
   void (*scan)(abut_call *call, const abut_scan_job *job);
   void (*label_rows)(abut_call *call, const abut_list *list);
+  /* May be null, if a search leaves the rows that it fills in order when they are wanted so. */
   void (*order_rows)(abut_call *call, const abut_list *list);
   void (*map)(abut_call *call, abut_stage stage, const void *job, abut_extent extent);
   /* May be null. Matches what contacts it can more cheaply than the table would. */

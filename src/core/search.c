@@ -101,6 +101,7 @@ static void count(search *s) {
   if (s->list.counts && !s->full) {
     abut_search_job job = pass(s, ABUT_SINK_COUNT, ABUT_MODE_FULL);
     job.limit = doubled(job.limit);
+    job.offsets = NULL;
     if (s->list.j) job.total = &s->list.state->side_total;
     count_into(s, job, s->list.counts);
   }
@@ -158,11 +159,12 @@ static void fill_rows(search *s) {
   abut_search_job job = pass(s, ABUT_SINK_FILL, s->job.mode);
   job.fault = &list->state->outcome.fault;
   job.lengths = list->lengths;
+  job.sorted = s->result->options.flags & ABUT_LIST_SORTED;
   abut_begin_phase(call, ABUT_PHASE_SEARCH);
   if (job.mirroring) ABUT_RUN(call, zero, list->lengths, 4 * (int64_t)list->rows);
   ABUT_RUN(call, search, &job);
   if (list->i) ABUT_RUN(call, label_rows, list);
-  if (!(s->result->options.flags & ABUT_LIST_SORTED)) return;
+  if (!job.sorted || !abut_backend_of(call)->order_rows) return;
   abut_begin_phase(call, ABUT_PHASE_ORDER);
   ABUT_RUN(call, order_rows, list);
 }

@@ -29,16 +29,17 @@ typedef struct abut_search_job {
   abut_mode mode;
   abut_sink sink;
   bool general, filtered, ghosts_once;
+  bool sorted;    /* FILL: the rows are wanted in order */
   bool mirroring; /* with several levels, probes write to each other's rows */
   int32_t base;
-  uint64_t capacity; /* APPEND: entries beyond it are only counted */
-  uint64_t limit;    /* the search may stop once the total exceeds it */
-  uint64_t *total;   /* APPEND and COUNT add their entries here */
-  uint64_t *fault;   /* is raised; if it is set beforehand, nothing is done */
-  int32_t *i, *j;    /* with the base */
-  int64_t *images;   /* may be null */
-  int32_t *lengths;  /* COUNT: may be null. FILL: each row's mirrored entries so far */
-  const int64_t *offsets;
+  uint64_t capacity;      /* APPEND: entries beyond it are only counted */
+  uint64_t limit;         /* the search may stop once the total exceeds it */
+  uint64_t *total;        /* APPEND and COUNT add their entries here */
+  uint64_t *fault;        /* is raised; if it is set beforehand, nothing is done */
+  int32_t *i, *j;         /* with the base */
+  int64_t *images;        /* may be null */
+  int32_t *lengths;       /* COUNT: may be null. FILL: each row's mirrored entries so far */
+  const int64_t *offsets; /* COUNT: only says whether a fill of the same rows will follow */
 } abut_search_job;
 
 /* An image as one number that negates and orders as its three components do. */

@@ -1,4 +1,4 @@
-#include "steps.h"
+#include "draft.h"
 
 enum { SEARCH_GRAIN = 512, ORDER_GRAIN = 1024, MEMORY_GRAIN = 1 << 20 };
 
@@ -32,9 +32,15 @@ static int32_t choose_sort(int32_t wanted, const abut_build_job *job) {
   return 0;
 }
 
+/* Rows that come from a draft are sorted on the way. */
 static void search(abut_call *call, const abut_search_job *job) {
-  if (!call->rehearsing)
-    abut_share(call, abut_cpu_loops(call)->search, job, abut_probe_count(job), SEARCH_GRAIN);
+  const int64_t probes = call->rehearsing ? 0 : abut_probe_count(job);
+  if (!probes) return;
+  begin_draft(job, probes, SEARCH_GRAIN);
+  abut_share(call, abut_cpu_loops(call)->search, job, probes, SEARCH_GRAIN);
+  if (!job->sorted || draft_of(job)) return;
+  abut_begin_phase(call, ABUT_PHASE_ORDER);
+  abut_share(call, abut_cpu_loops(call)->order_rows, job, job->probes.count, ORDER_GRAIN);
 }
 
 static void conclude(abut_call *call, const abut_conclusion *job) {
@@ -45,11 +51,6 @@ static void conclude(abut_call *call, const abut_conclusion *job) {
 static void label_rows(abut_call *call, const abut_list *list) {
   if (!call->rehearsing)
     abut_share(call, abut_cpu_loops(call)->label_rows, list, list->rows, ORDER_GRAIN);
-}
-
-static void order_rows(abut_call *call, const abut_list *list) {
-  if (!call->rehearsing)
-    abut_share(call, abut_cpu_loops(call)->order_rows, list, list->rows, ORDER_GRAIN);
 }
 
 /* Zeroes `to` if there is no `from`. */
@@ -80,7 +81,7 @@ static void transfer(abut_call *call, const abut_manifest *manifest) {
 
 const abut_backend *abut_cpu_backend(void) {
   static const abut_backend backend = {.kind = ABUT_BACKEND_CPU,
-                                       .tuning = {.split_from = {3, 8}, .merge_up_to = 8},
+                                       .tuning = {.split_from = {3, 8}, .merge_up_to = 16},
                                        .choose_sort = choose_sort,
                                        .build_scratch = abut_cpu_build_scratch,
                                        .scan_scratch = abut_cpu_scan_scratch,
@@ -90,7 +91,6 @@ const abut_backend *abut_cpu_backend(void) {
                                        .conclude = conclude,
                                        .scan = abut_cpu_scan,
                                        .label_rows = label_rows,
-                                       .order_rows = order_rows,
                                        .map = abut_cpu_map,
                                        .match_in_order = abut_cpu_match_in_order,
                                        .zero = zero,

@@ -4,6 +4,7 @@
  * Then each part collects its records from all chunks, and sorts them by bucket. */
 #include "cache.h"
 #include "core/buffer.h"
+#include "steps.h"
 
 enum {
   MOST_PARTS = 1024,

@@ -2,8 +2,13 @@
 #ifndef ABUT_CPU_CACHE_H
 #define ABUT_CPU_CACHE_H
 
-#include "steps.h"
+enum {
+  ABUT_CACHE_LINE = 64,
+  ABUT_INTS_IN_LINE = ABUT_CACHE_LINE / 4,
+  TO_L2 = 2 /* a prefetch of more than L1 holds */
+};
 
-enum { ABUT_INTS_IN_LINE = ABUT_CACHE_LINE / 4 };
+/* A vector store across two pages is very slow, so scratch arrays begin near the start of one. */
+#define PAGE_ALIGNED _Alignas(4096)
 
 #endif

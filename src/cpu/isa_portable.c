@@ -48,7 +48,7 @@ ABUT_INLINE void store_first(int32_t *to, ints values, uint32_t count) {
 ABUT_INLINE void stream(int32_t *to, ints values) { store_ints(to, values); }
 ABUT_INLINE void end_streams(void) {}
 
-/* Loads `count` lanes, at most all, and fills the others with `rest`. */
+/* Loads no more than `count` lanes, and fills the others with `rest`. */
 ABUT_INLINE ints load_first(const int32_t *from, uint32_t count, int32_t rest) {
   return (ints){count > 0 ? from[0] : rest, count > 1 ? from[1] : rest, count > 2 ? from[2] : rest,
                 count > 3 ? from[3] : rest};

@@ -143,7 +143,7 @@ __attribute__((noinline)) static uint32_t judge_nearby(outbox *box, const nearby
                                                        uint32_t count) {
   const abut_search_job *job = box->job;
   count = judge_hits(box, count, i, job->mode != ABUT_MODE_HALF, list->index, list->image);
-  hold(box, job->sink, i, count);
+  hold(box, box->sink, i, count);
   return count;
 }
 

@@ -30,31 +30,32 @@ ABUT_INLINE void compare_all(ints *row, int vectors, int flip, int top) {
 }
 
 /* The row is no longer than `most`, and needs as many vectors. */
-ABUT_INLINE void sort_vectors(int32_t *j, uint32_t length, int most) {
+ABUT_INLINE void sort_vectors(int32_t *to, const int32_t *from, uint32_t length, int32_t base,
+                              int most) {
   const int vectors = (most + LANES - 1) / LANES, last = vectors - 1;
   ints row[NETWORK_VECTORS];
-  UNROLLED for (int v = 0; v < last; ++v) row[v] = load_ints(j + v * LANES);
-  row[last] = load_first(j + last * LANES, length - last * LANES, INT32_MAX);
+  UNROLLED for (int v = 0; v < last; ++v) row[v] = load_ints(from + v * LANES);
+  row[last] = load_first(from + last * LANES, length - last * LANES, INT32_MAX - base);
   UNROLLED for (int bit = 0; bit < POSITION_BITS; ++bit) {
     if (1 << bit >= most) break;
     compare_all(row, vectors, (2 << bit) - 1, 1 << bit);
     UNROLLED for (int below = bit - 1; below >= 0; --below)
         compare_all(row, vectors, 1 << below, 1 << below);
   }
-  UNROLLED for (int v = 0; v < last; ++v) store_ints(j + v * LANES, row[v]);
-  store_first(j + last * LANES, row[last], length - last * LANES);
+  UNROLLED for (int v = 0; v < last; ++v) store_ints(to + v * LANES, row[v] + base);
+  store_first(to + last * LANES, row[last] + base, length - last * LANES);
 }
 
-/* Returns false, with the row unchanged, if it is too long. */
-ABUT_INLINE bool network_sort(int32_t *j, int64_t length) {
+/* Adds `base` to each entry. Returns false, and does nothing, if the row is too long. */
+ABUT_INLINE bool network_sort(int32_t *to, const int32_t *from, int64_t length, int32_t base) {
   if (length <= LANES / 2) {
-    sort_vectors(j, (uint32_t)length, LANES / 2);
+    sort_vectors(to, from, (uint32_t)length, base, LANES / 2);
     return true;
   }
   switch (abut_divide_up(length, LANES)) {
 #define SORT(vectors)                                                                              \
   case vectors:                                                                                    \
-    sort_vectors(j, (uint32_t)length, (vectors)*LANES);                                            \
+    sort_vectors(to, from, (uint32_t)length, base, (vectors)*LANES);                               \
     return true
     SORT(1);
     SORT(2);

@@ -32,27 +32,31 @@ static bool rank_sort(int32_t *j, int64_t *images, int length) {
   return true;
 }
 
-/* Unless most rows are `thin`, sorting a trivial one costs less than a branch round it. */
-ABUT_INLINE void order_row(const abut_list *list, int64_t row, bool thin) {
-  const int64_t first = list->offsets[row] - list->base;
-  const int64_t length = list->offsets[row + 1] - list->offsets[row];
-  int32_t *j = list->j + first;
-  int64_t *images = list->images ? list->images + first : NULL;
-  if (((thin || images) && length < 2) || (!images && network_sort(j, length))) return;
+static void order_without_network(int32_t *j, int64_t *images, int64_t length) {
   if (length > LONGEST_RANKED || !rank_sort(j, images, (int)length))
     abut_cpu_heap_sort(j, images, length);
+}
+
+/* Unless most rows are `thin`, sorting a trivial one costs less than a branch round it. */
+ABUT_INLINE void order_row(const abut_search_job *job, int64_t row, bool thin) {
+  const int64_t first = job->offsets[row] - job->base;
+  const int64_t length = job->offsets[row + 1] - job->offsets[row];
+  int32_t *j = job->j + first;
+  int64_t *images = job->images ? job->images + first : NULL;
+  if ((thin || images) && length < 2) return;
+  if (images || !network_sort(j, j, length, 0)) order_without_network(j, images, length);
 }
 
 /* A row's first load would wait for the last store of the row before it, so a few runs of rows take
  * turns. */
 static void order_rows(const void *shared, abut_queue *queue) {
   enum { RUNS = 4 };
-  const abut_list list = *(const abut_list *)shared;
+  const abut_search_job job = *(const abut_search_job *)shared;
   for (abut_range range; abut_take_range(queue, &range);) {
-    const bool thin = list.offsets[range.end] - list.offsets[range.begin] < range.end - range.begin;
+    const bool thin = job.offsets[range.end] - job.offsets[range.begin] < range.end - range.begin;
     const int64_t run = abut_divide_up(range.end - range.begin, RUNS);
     for (int64_t first = range.begin; first < range.begin + run; ++first)
-      for (int64_t row = first; row < range.end; row += run) order_row(&list, row, thin);
+      for (int64_t row = first; row < range.end; row += run) order_row(&job, row, thin);
   }
 }
 

@@ -4,12 +4,21 @@
 #define ABUT_CPU_OUTBOX_H
 
 #include "core/judge.h"
+#include "draft.h"
 #include "vectors.h"
+
+/* The job's sink, or a count that also writes the draft. */
+typedef enum delivery {
+  APPEND = ABUT_SINK_APPEND,
+  COUNT = ABUT_SINK_COUNT,
+  FILL = ABUT_SINK_FILL,
+  DRAFT
+} delivery;
 
 /* An outbox is sent once it is full, so a probe may always add OUTBOX_ROOM unchecked. Pairs go in
  * large batches, since all threads count them in one place. */
 enum {
-  FULL_OF_PAIRS = 3008,
+  FULL_OF_PAIRS = DRAFT_BLOCK,
   FULL_OF_PIECES = 960,
   OUTBOX_ROOM = 2048,
   OUTBOX_SIZE = FULL_OF_PAIRS + OUTBOX_ROOM + 64
@@ -29,16 +38,21 @@ typedef struct outbox {
   };
   int64_t images[OUTBOX_SIZE];
   const abut_search_job *job;
+  delivery sink;
+  draft *draft;       /* may be null */
+  draft_block *block; /* DRAFT: the next to write */
   uint32_t held;
   uint32_t piece_count;
   bool stopped;     /* the total is over the limit */
-  uint64_t counted; /* COUNT: not yet added to the total */
+  uint64_t counted; /* COUNT and DRAFT: not yet added to the total */
   int64_t slot;     /* FILL: where the current row goes on */
 } outbox;
 
 /* The arrays are too large to zero for nothing. */
 static void open_outbox(outbox *box, const abut_search_job *job) {
   box->job = job;
+  box->draft = draft_of(job);
+  box->sink = box->draft && job->sink == ABUT_SINK_COUNT ? DRAFT : (delivery)job->sink;
   box->held = box->piece_count = 0;
   box->counted = 0;
   box->stopped = false;
@@ -103,14 +117,20 @@ static void send_pieces(outbox *box) {
   box->held = box->piece_count = 0;
 }
 
-static void send_counts(outbox *box) {
-  add_to_total(box, box->counted);
+static void send_draft(outbox *box, bool last) {
+  box->block = write_draft(box->draft, box->block, box->j, box->held, last);
+  box->held = 0;
+}
+
+static void close_range(outbox *box) {
+  if (box->sink == DRAFT) send_draft(box, true);
+  if (box->sink == COUNT || box->sink == DRAFT) add_to_total(box, box->counted);
   box->counted = 0;
 }
 
 static void close_outbox(outbox *box) {
-  if (box->job->sink == ABUT_SINK_APPEND) send_pairs(box, box->held);
-  if (box->job->sink == ABUT_SINK_FILL) send_pieces(box);
+  if (box->sink == APPEND) send_pairs(box, box->held);
+  if (box->sink == FILL) send_pieces(box);
   end_streams();
 }
 
@@ -120,15 +140,17 @@ ABUT_INLINE void note_images(outbox *box, uint32_t first, uint32_t count, int64_
 }
 
 /* Takes in the first `count` entries of the free room, as part of row i. */
-ABUT_INLINE void hold(outbox *box, abut_sink sink, int32_t i, uint32_t count) {
-  if (sink == ABUT_SINK_COUNT) return;
+ABUT_INLINE void hold(outbox *box, delivery sink, int32_t i, uint32_t count) {
+  if (sink == COUNT) return;
   const size_t first = box->held, end = first + count;
   box->held = (uint32_t)end;
-  if (sink == ABUT_SINK_APPEND) {
+  if (sink == APPEND) {
     size_t at = first;
     do store_ints(box->i + at, broadcast_int(i));
     while ((at += LANES) < end);
     if (end > FULL_OF_PAIRS) send_pairs(box, (uint32_t)end / ABUT_INTS_IN_LINE * ABUT_INTS_IN_LINE);
+  } else if (sink == DRAFT) {
+    if (end >= DRAFT_BLOCK) send_draft(box, false);
   } else {
     box->pieces[box->piece_count] = (piece){box->slot, count};
     box->piece_count += count > 0;
@@ -137,12 +159,12 @@ ABUT_INLINE void hold(outbox *box, abut_sink sink, int32_t i, uint32_t count) {
   }
 }
 
-ABUT_INLINE void open_row(outbox *box, abut_sink sink, int32_t i) {
-  if (sink == ABUT_SINK_FILL) box->slot = box->job->offsets[i] - box->job->base;
+ABUT_INLINE void open_row(outbox *box, delivery sink, int32_t i) {
+  if (sink == FILL) box->slot = box->job->offsets[i] - box->job->base;
 }
 
-ABUT_INLINE void close_row(outbox *box, abut_sink sink, bool general, int32_t i, int64_t length) {
-  if (sink != ABUT_SINK_COUNT) return;
+ABUT_INLINE void close_row(outbox *box, delivery sink, bool general, int32_t i, int64_t length) {
+  if (sink != COUNT && sink != DRAFT) return;
   abut_count_row(box->job, (abut_traits){.general = general}, i, length);
   box->counted += (uint64_t)length;
   box->stopped = box->counted > box->job->limit;

@@ -5,6 +5,7 @@
 #define ABUT_CPU_PREFETCH_H
 
 #include "cache.h"
+#include "steps.h"
 
 /* Asks for what a range of places will write. */
 ABUT_INLINE void prefetch_rows(const abut_search_job *job, abut_range range) {

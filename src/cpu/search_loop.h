@@ -4,6 +4,7 @@
 #define ABUT_CPU_SEARCH_LOOP_H
 
 #include "batch.h"
+#include "draft_loop.h"
 #include "nearby_loop.h"
 #include "prefetch.h"
 #include "shortlist_loop.h"
@@ -60,8 +61,8 @@ ABUT_INLINE bool is_lonely(const abut_view *view, form f, const batch *b, const 
   tally t = {{0}, 0};
   for (size_t place = g.begin; place < g.end; ++place) {
     const member m = member_at(view, f.sized, b, &g, place);
-    t.nearest = lower(
-        t.nearest, scan(&m, list, count, (form){ABUT_SINK_COUNT, f.mode, f.sized}, NULL).nearest);
+    t.nearest =
+        lower(t.nearest, scan(&m, list, count, (form){COUNT, f.mode, f.sized}, NULL).nearest);
   }
   return !negative(t.nearest);
 }
@@ -76,8 +77,8 @@ ABUT_INLINE void search_group(outbox *box, form f, progress *p, const shortlist 
   const bool coarser = f.sized && b.level > view.plan->levels;
   const bool filtered = job->filtered, imaged = job->images;
   /* Filters need the hits themselves, which a count does not keep. */
-  const bool careful = p->crowded || (f.sink == ABUT_SINK_COUNT && filtered) || (g.edge && imaged);
-  if (f.sink == ABUT_SINK_APPEND && !coarser && !p->found && is_lonely(&view, f, &b, list)) return;
+  const bool careful = p->crowded || (f.sink == COUNT && filtered) || (g.edge && imaged);
+  if (f.sink == APPEND && !coarser && !p->found && is_lonely(&view, f, &b, list)) return;
   uint32_t found = 0;
   for (size_t place = g.begin; place < g.end; ++place) {
     if (coarser && place >= p->near.end) list_nearby(&p->near, job, b.level, place, b.end);
@@ -119,7 +120,7 @@ ABUT_INLINE void search_batch(outbox *box, form f, progress *p) {
   const shortlist *ready = NULL;
   shortlist *next = p->lists;
   for (uint32_t place = p->batch.begin; !box->stopped;) {
-    if (f.sink == ABUT_SINK_FILL) place = skip_empty_rows(box->job, place, end);
+    if (f.sink == FILL) place = skip_empty_rows(box->job, place, end);
     const bool more = place < end;
     if (more) {
       const group g = form_group(&grid, &level, place, end);
@@ -145,28 +146,31 @@ typedef void search_form(outbox *box, progress *p);
     else                                                                                           \
       search_batch(box, (form){sink, mode, false}, p);                                             \
   }
-DEFINE_FORM(append_half, ABUT_SINK_APPEND, ABUT_MODE_HALF)
-DEFINE_FORM(count_half, ABUT_SINK_COUNT, ABUT_MODE_HALF)
-DEFINE_FORM(count_lower, ABUT_SINK_COUNT, ABUT_MODE_LOWER)
-DEFINE_FORM(count_full, ABUT_SINK_COUNT, ABUT_MODE_FULL)
-DEFINE_FORM(fill_half, ABUT_SINK_FILL, ABUT_MODE_HALF)
-DEFINE_FORM(fill_lower, ABUT_SINK_FILL, ABUT_MODE_LOWER)
-DEFINE_FORM(fill_full, ABUT_SINK_FILL, ABUT_MODE_FULL)
+DEFINE_FORM(append_half, APPEND, ABUT_MODE_HALF)
+DEFINE_FORM(count_half, COUNT, ABUT_MODE_HALF)
+DEFINE_FORM(count_lower, COUNT, ABUT_MODE_LOWER)
+DEFINE_FORM(count_full, COUNT, ABUT_MODE_FULL)
+DEFINE_FORM(draft_half, DRAFT, ABUT_MODE_HALF)
+DEFINE_FORM(draft_lower, DRAFT, ABUT_MODE_LOWER)
+DEFINE_FORM(draft_full, DRAFT, ABUT_MODE_FULL)
+DEFINE_FORM(fill_half, FILL, ABUT_MODE_HALF)
+DEFINE_FORM(fill_lower, FILL, ABUT_MODE_LOWER)
+DEFINE_FORM(fill_full, FILL, ABUT_MODE_FULL)
 
 static void search_range(outbox *box, abut_range range) {
-  static search_form *const forms[][3] = {[ABUT_SINK_APPEND] = {append_half},
-                                          [ABUT_SINK_COUNT] = {count_half, count_lower, count_full},
-                                          [ABUT_SINK_FILL] = {fill_half, fill_lower, fill_full}};
+  static search_form *const forms[][3] = {[APPEND] = {append_half},
+                                          [COUNT] = {count_half, count_lower, count_full},
+                                          [FILL] = {fill_half, fill_lower, fill_full},
+                                          [DRAFT] = {draft_half, draft_lower, draft_full}};
   const abut_search_job *job = box->job;
   progress p;
-  prefetch_rows(job, range);
   for (; range.begin < range.end; range.begin = p.batch.end) {
     p.batch = first_batch(job, range);
     p.doubters = p.near.end = 0;
     p.crowded = p.found = false;
     p.near.wanted = MOST_IN_GROUP;
     if (p.batch.usable)
-      forms[job->sink][job->mode](box, &p);
+      forms[box->sink][job->mode](box, &p);
     else
       sweep_range(box, (abut_range){p.batch.begin, p.batch.end});
   }
@@ -177,11 +181,15 @@ static void search(const void *shared, abut_queue *queue) {
   outbox box;
   open_outbox(&box, &job);
   for (abut_range range; !box.stopped && abut_take_range(queue, &range);) {
-    if (job.mode != ABUT_MODE_QUERIES && job.grid.view.plan->tidy)
+    if (job.mode != ABUT_MODE_QUERIES) prefetch_rows(&job, range);
+    if (box.draft) box.block = box.draft->blocks + range.begin / queue->grain;
+    if (box.draft && box.sink == FILL)
+      fill_from_draft(&job, box.draft, *box.block, range);
+    else if (job.mode != ABUT_MODE_QUERIES && job.grid.view.plan->tidy)
       search_range(&box, range);
     else
       sweep_range(&box, range);
-    if (job.sink == ABUT_SINK_COUNT) send_counts(&box);
+    close_range(&box);
   }
   close_outbox(&box);
 }

@@ -9,7 +9,7 @@ _Static_assert((int)MOST_LISTED <= (int)OUTBOX_ROOM, "every candidate may be a h
 
 /* What the loop is compiled for. */
 typedef struct form {
-  abut_sink sink;
+  delivery sink;
   abut_mode mode;
   bool sized;
 } form;
@@ -32,7 +32,7 @@ ABUT_INLINE void scan_vector(tally *t, const member *m, const shortlist *list, f
                              bool all_its_own, int32_t *to) {
   ints over = excess(&m->sieve, columns_of_list(list), f.sized, at);
   if (!all_its_own) over &= are_its_own(m, list, f.mode, at);
-  add_to_tally(t, over, list->index + at, f.sink != ABUT_SINK_COUNT, to);
+  add_to_tally(t, over, list->index + at, f.sink != COUNT, to);
 }
 
 /* Unless the hits are only counted, their indices go to `to`. */

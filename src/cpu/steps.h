@@ -34,17 +34,12 @@ typedef struct abut_loops {
                       const abut_tables *to, abut_range range);
   abut_worker *search;     /* of an abut_search_job's probes */
   abut_worker *label_rows; /* of an abut_list */
-  abut_worker *order_rows; /* of an abut_list */
+  abut_worker *order_rows; /* of an abut_search_job */
 } abut_loops;
 
 extern const abut_loops abut_portable_loops, abut_avx2_loops, abut_avx512_loops;
 
 const abut_loops *abut_cpu_loops(const abut_call *call);
-
-enum { ABUT_CACHE_LINE = 64, TO_L2 = 2 /* a prefetch of more than L1 holds */ };
-
-/* A vector store across two pages is very slow, so scratch arrays begin near the start of one. */
-#define PAGE_ALIGNED _Alignas(4096)
 
 #define RARELY(condition) __builtin_expect((condition), 0)
 

@@ -45,7 +45,7 @@ ABUT_INLINE uint32_t sweep_places(outbox *box, abut_sweep *sweep, bool mutual, b
 /* Hands on the hits among some places of the run, and returns how many there were. */
 static int64_t sweep_part(outbox *box, abut_sweep *sweep, uint32_t begin, uint32_t end) {
   const abut_search_job *job = box->job;
-  const bool mutual = sweep->sieve.weight > 0, listed = job->sink != ABUT_SINK_COUNT;
+  const bool mutual = sweep->sieve.weight > 0, listed = box->sink != COUNT;
   int64_t found = 0;
   for (uint32_t count, stop; begin < end; begin = stop, found += count) {
     stop = ABUT_MIN(begin + OUTBOX_ROOM, end);
@@ -57,7 +57,7 @@ static int64_t sweep_part(outbox *box, abut_sweep *sweep, uint32_t begin, uint32
       count = listed ? sweep_places(box, sweep, false, true, begin, stop)
                      : sweep_places(box, sweep, false, false, begin, stop);
     if (job->images) note_images(box, 0, count, abut_pack_image(sweep->run.image));
-    hold(box, job->sink, sweep->i, count);
+    hold(box, box->sink, sweep->i, count);
   }
   return found;
 }
@@ -69,7 +69,7 @@ static void sweep_probe(outbox *box, int32_t item) {
   abut_sweep sweep = {0};
   int64_t found = 0;
   abut_sweep_begin(&sweep, job, traits, item);
-  open_row(box, job->sink, sweep.i);
+  open_row(box, box->sink, sweep.i);
   while ((uint64_t)found <= job->limit && abut_sweep_next(&sweep, job, traits)) {
     const uint32_t self = abut_sweep_self(&sweep, traits);
     uint32_t begin = sweep.run.begin;
@@ -80,7 +80,7 @@ static void sweep_probe(outbox *box, int32_t item) {
     found += sweep_part(box, &sweep, begin, sweep.run.end);
   }
   box->counted += (uint64_t)sweep.mirrored;
-  close_row(box, job->sink, true, sweep.i, found);
+  close_row(box, box->sink, true, sweep.i, found);
 }
 
 static void sweep_range(outbox *box, abut_range range) {

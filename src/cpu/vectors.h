@@ -6,6 +6,7 @@
 #define ABUT_CPU_VECTORS_H
 
 #include "cache.h"
+#include "steps.h"
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));

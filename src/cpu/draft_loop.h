@@ -1,0 +1,62 @@
+/* Fills the rows of a range of probes from the draft, and sorts them if they are wanted so. */
+#ifndef ABUT_CPU_DRAFT_LOOP_H
+#define ABUT_CPU_DRAFT_LOOP_H
+
+#include "draft.h"
+#include "order_loop.h"
+
+enum { DRAFT_AHEAD = 512 };
+
+ABUT_INLINE void copy_entries(int32_t *to, const int32_t *from, uint32_t count, int32_t base) {
+  uint32_t k = 0;
+  do {
+    __builtin_prefetch(from + k + DRAFT_AHEAD);
+    store_first(to + k, load_first(from + k, count - k, 0) + base, count - k);
+  } while ((k += LANES) < count);
+}
+
+/* Moves a row that goes on beyond `block`, and returns what is left of its last one. */
+static draft_block copy_split_row(const draft *d, draft_block block, int32_t *to, uint32_t length,
+                                  int32_t base) {
+  for (; length > block.count; block = d->blocks[block.next]) {
+    copy_entries(to, d->entries + block.first, block.count, base);
+    to += block.count;
+    length -= block.count;
+  }
+  copy_entries(to, d->entries + block.first, length, base);
+  return (draft_block){block.first + length, block.next, block.count - length};
+}
+
+ABUT_INLINE void sort_entries(int32_t *to, const int32_t *from, uint32_t count, int32_t base) {
+  for (int line = 0; line < 4; ++line)
+    __builtin_prefetch(from + DRAFT_AHEAD + line * ABUT_INTS_IN_LINE);
+  if (network_sort(to, from, count, base)) return;
+  copy_entries(to, from, count, base);
+  order_without_network(to, NULL, count);
+}
+
+static void fill_from_draft(const abut_search_job *shared, const draft *d, draft_block block,
+                            abut_range range) {
+  const abut_search_job job = *shared;
+  const int32_t *entries = d->entries;
+  for (int64_t item = range.begin; item < range.end; ++item) {
+    const int64_t *row =
+        job.offsets + (job.mode == ABUT_MODE_QUERIES ? item : job.grid.view.order[item]);
+    int32_t *to = job.j + (row[0] - job.base);
+    const uint32_t length = (uint32_t)(row[1] - row[0]);
+    if (!block.count && block.next) block = d->blocks[block.next];
+    if (RARELY(length > block.count)) {
+      block = copy_split_row(d, block, to, length, job.base);
+      if (job.sorted) order_without_network(to, NULL, length);
+      continue;
+    }
+    if (job.sorted)
+      sort_entries(to, entries + block.first, length, job.base);
+    else
+      copy_entries(to, entries + block.first, length, job.base);
+    block.first += length;
+    block.count -= length;
+  }
+}
+
+#endif
