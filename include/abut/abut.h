@@ -127,7 +127,8 @@ typedef struct abut_allocator {
   void *user;
 } abut_allocator;
 
-/* How the CUDA back end puts particles in cell order. */
+/* How the CUDA back end puts particles in cell order. COUNTING is a wish: a build too large for it,
+ * beyond ten million particles or so, uses RADIX. abut_grid_info says which ran. */
 enum { ABUT_SORT_AUTO = 0, ABUT_SORT_RADIX = 1, ABUT_SORT_COUNTING = 2 };
 
 enum {
@@ -584,7 +585,7 @@ ABUT_API abut_status abut_ticket_events(abut_ticket *ticket, abut_events *events
 typedef struct abut_cells {
   int64_t size;
   int64_t count;          /* the live, active particles */
-  int64_t table_size;     /* buckets */
+  int64_t table_size;     /* the buckets in use, which the particles decide */
   const int32_t *order;   /* [count]: the particle at each place */
   const uint32_t *starts; /* [table_size + 1]: bucket b is order[starts[b] .. starts[b + 1]) */
 } abut_cells;

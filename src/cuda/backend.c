@@ -37,7 +37,6 @@ static void copy(abut_call *call, void *to, const void *from, int64_t bytes) {
 
 const abut_backend *abut_cuda_backend(void) {
   static const abut_backend backend = {.kind = ABUT_BACKEND_CUDA,
-
                                        .tuning = {.split_from = {1, 5}, .merge_up_to = 8},
                                        .device = &abut_cuda_device,
                                        .choose_sort = choose_sort,

@@ -8,8 +8,7 @@
 namespace abut {
 
 constexpr int search_threads = 128;
-
-constexpr uint32_t sector = 8, tile_width = warp_size / 2; /* entries */
+constexpr uint32_t sector = 8, tile_width = warp_size / 2; /* in entries */
 constexpr uint32_t no_place = UINT32_MAX;
 
 /* Each thread has a stack of masks, each with the place of its lowest bit. */
@@ -136,23 +135,19 @@ public:
 
 private:
   __device__ void write_tile() const {
-    constexpr int together = 8;
     const unsigned column = threadIdx.x % tile_width, first = threadIdx.x - column;
+    int32_t others[tile_width];
     __syncwarp();
-#pragma unroll 1
-    for (unsigned owner = first; owner < first + tile_width; owner += together) {
-      int32_t others[together];
 #pragma unroll
-      for (int k = 0; k < together; ++k) {
-        const uint32_t place = store_.tiles[owner + k][column];
-        others[k] = place == no_place ? -1 : __ldg(job_.grid.view.order + place);
-      }
+    for (unsigned k = 0; k < tile_width; ++k) {
+      const uint32_t place = store_.tiles[first + k][column];
+      others[k] = place == no_place ? -1 : __ldg(job_.grid.view.order + place);
+    }
 #pragma unroll
-      for (int k = 0; k < together; ++k) {
-        int32_t *const to = store_.pieces[owner + k] + column;
-        __builtin_assume(__isGlobal(to));
-        if (others[k] >= 0) *to = others[k] + job_.base;
-      }
+    for (unsigned k = 0; k < tile_width; ++k) {
+      int32_t *const to = store_.pieces[first + k] + column;
+      __builtin_assume(__isGlobal(to));
+      if (others[k] >= 0) *to = others[k] + job_.base;
     }
     __syncwarp();
   }
@@ -180,8 +175,8 @@ private:
     count_ = 0;
   }
 
+  static constexpr uint32_t step = search_threads * sizeof(uint2); /* between a thread's masks */
   const abut_search_job &job_;
-  static constexpr uint32_t step = search_threads * sizeof(uint2);
   hit_store<Sink> &store_;
   uint32_t top_ = threadIdx.x * sizeof(uint2); /* in bytes */
   int64_t *const images_;

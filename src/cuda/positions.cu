@@ -1,14 +1,15 @@
 /* The ingest and the plan in one kernel, for particles that are only positions in 3D.
  *
- * A plan takes as long as ingesting a million particles. So one block drafts it meanwhile, from a
- * guess at the survey. The last block to finish plans again if the guess was wrong. */
+ * A plan takes as long as ingesting a million particles. So the last block drafts it meanwhile,
+ * from a guess at the survey. It then waits for the others, which started before it, and plans
+ * again if any of them objects to the guess. */
 #include "plan.cuh"
 #include "survey.cuh"
 
 namespace abut {
 namespace {
 
-constexpr int threads = 2 * least_planners, resident_blocks = 2;
+constexpr int threads = least_planners, resident_blocks = 3;
 
 /* A plan holds for any smaller extent, and this many reaches widen its cells by next to nothing. */
 __device__ double guess_extent(const abut_ingest_job &job) {
@@ -21,17 +22,17 @@ __device__ const Number *coordinate(const abut_particles &from, int axis, int64_
   return reinterpret_cast<const Number *>(static_cast<const char *>(first) + i * from.stride);
 }
 
-/* Each thread keeps to one axis, so that each store fills whole lines. Block 0 takes no part. */
+/* Each thread keeps to one axis, so that each store fills whole lines. */
 template <typename Number>
 __device__ abut_findings copy_positions(const abut_ingest_job &job) {
-  constexpr int batch = 64 / sizeof(Number);
+  constexpr int batch = 96 / sizeof(Number);
   static_assert(threads % 3 == 0);
   const int axis = static_cast<int>(threadIdx.x % 3);
   const uint32_t count = job.to.count, step = (gridDim.x - 1) * (threads / 3);
   Number *const to = static_cast<Number *>(job.to.values) + axis;
   abut_findings found{};
   Number extent = 0;
-  for (uint32_t first = (blockIdx.x - 1) * (threads / 3) + threadIdx.x / 3; first < count;
+  for (uint32_t first = blockIdx.x * (threads / 3) + threadIdx.x / 3; first < count;
        first += batch * step) {
     Number values[batch];
 #pragma unroll
@@ -73,18 +74,28 @@ __device__ void plan(const abut_build_job &job, workbench &on) {
   });
 }
 
-/* Returns whether this block is the last. The survey's `active` counts the blocks. */
-__device__ bool arrive(abut_survey *survey, const abut_findings &found) {
-  __syncthreads();
-  bool last = false;
-  if (threadIdx.x == 0) {
-    abut_raise(&survey->fault, found.fault);
-    abut_atomic_max(&survey->extent, abut_bits_of(found.extent));
-    __threadfence();
-    last = abut_atomic_add(&survey->active, 1) == gridDim.x - 1;
-    __threadfence();
+/* The survey's `active` counts the blocks that are done, and above that those that object. */
+constexpr uint64_t objection = uint64_t{1} << 32;
+
+__device__ void report(abut_survey *survey, const abut_findings &found, double guess) {
+  const bool objects = found.fault || !(found.extent < guess);
+  abut_raise(&survey->fault, found.fault);
+  abut_atomic_max(&survey->extent, abut_bits_of(found.extent));
+  __threadfence();
+  abut_atomic_add(&survey->active, objects ? 1 + objection : 1);
+}
+
+/* Returns whether the draft holds, and if so leaves the survey zeroed for the next build. */
+__device__ bool await_reports(abut_survey *survey, const abut_plan &draft) {
+  uint64_t reports = 0;
+  while ((reports = abut_atomic_load(&survey->active)) % objection != gridDim.x - 1) {
   }
-  return __syncthreads_or(last);
+  const bool holds = reports < objection && !draft.fault && !draft.far;
+  if (holds)
+    survey->extent = survey->active = 0;
+  else
+    __threadfence();
+  return holds;
 }
 
 template <typename Number>
@@ -92,23 +103,23 @@ __global__ void __launch_bounds__(threads, resident_blocks)
     ingest_and_plan(const __grid_constant__ abut_build_job job) {
   __shared__ workbench on;
   const double guess = guess_extent(job.ingest);
-  abut_findings found{};
+  await_previous_kernel();
+  if (blockIdx.x < gridDim.x - 1) {
+    const abut_findings found = merge_in_block(copy_positions<Number>(job.ingest));
+    if (threadIdx.x == 0) report(job.ingest.survey, found, guess);
+    return;
+  }
   if (threadIdx.x == 0) {
     on.survey.fault = on.survey.radius = on.survey.from_first_ghost = 0;
     on.survey.extent = abut_bits_of(guess);
   }
-  await_previous_kernel();
-  if (blockIdx.x) found = merge_in_block(copy_positions<Number>(job.ingest));
-    /* One loop, so that both plans run the same code. */
+  /* One loop, so that both plans run the same code. */
 #pragma unroll 1
   for (bool draft = true;; draft = false) {
-    if (!draft || !blockIdx.x) plan<Number>(job, on);
-    if (!draft || !arrive(job.ingest.survey, found)) return;
-    const volatile abut_plan *drafted = job.plan;
-    const bool doubtful = drafted->fault || drafted->far;
+    plan<Number>(job, on);
+    if (!draft || __syncthreads_or(threadIdx.x == 0 && await_reports(job.ingest.survey, on.plan)))
+      return;
     take_survey(job, on);
-    if (!doubtful && !on.survey.fault && abut_double_of(on.survey.extent) < guess) return;
-    __syncthreads();
   }
 }
 

@@ -143,14 +143,10 @@ private:
     mask &= others;
     const bool judged = !settled || (General && mask &&
                                      (met.mirrors || (job.filtered && needs_filters(first, mask))));
+    /* A call that the whole warp makes lets the compiler keep the loop in registers. */
     if (__builtin_expect(__any_sync(all_lanes, judged), false)) {
       if (!settled) mask = possible_places(view, sieve, places) & others;
-      /* The periodic rule needs many registers. Called through a pointer it saves the loop's, which
-       * would otherwise live in memory. */
-      const auto function = &refine<Periodic, General>;
-      const refined kept =
-          (Periodic ? held(function) : function)(&job, met, settled, first, judged ? mask : 0);
-      __syncwarp();
+      const refined kept = refine<Periodic, General>(&job, met, settled, first, judged ? mask : 0);
       if (General && Sink == ABUT_SINK_COUNT) mirrored_ += kept.mirrored;
       if (judged) mask = kept.mask;
     }

@@ -1,4 +1,4 @@
-/* What a search does to whole rows: wiping them after a failure, and labelling their entries. */
+/* What a search does to whole rows: wiping them as it concludes, and labelling their entries. */
 #include "launch.cuh"
 
 namespace abut {
@@ -15,24 +15,24 @@ __global__ void __launch_bounds__(threads) conclude(const __grid_constant__ abut
   for (int64_t row = threadIdx.x; row < rows; row += threads) abut_list_wipe(&job.list, row);
 }
 
-/* Writes i. A warp takes 32 rows, whose entries lie together. */
+/* Writes i. A warp takes 32 rows, whose entries lie together, and writes them in whole lines. */
 __global__ void __launch_bounds__(threads) label_rows(const __grid_constant__ abut_list list) {
   await_previous_kernel();
-  const int64_t first_row = thread_index() - lane();
   const auto start = [&](int64_t row) {
     return list.offsets[min(row, int64_t{list.rows})] - list.base;
   };
-  const int64_t own = start(thread_index()), end = start(first_row + warp_size);
-  for (int64_t first = __shfl_sync(all_lanes, own, 0); first < end; first += warp_size) {
-    /* The lane's row starts this far into these 32 entries. An entry's row is the last to start by
-     * it. */
-    const auto lead = static_cast<int>(min(max(own - first, int64_t{0}), int64_t{warp_size}));
+  const int64_t first_row = thread_index() - lane(), own = start(thread_index());
+  const int64_t begin = start(first_row), end = start(first_row + warp_size);
+  for (int64_t line = begin & -warp_size; line < end; line += warp_size) {
+    /* Where in this line the lane's row starts. An entry's row is the last to start by it. */
+    const auto lead = static_cast<int>(min(max(own - line, int64_t{0}), int64_t{warp_size}));
     int row = 0;
 #pragma unroll
     for (int step = warp_size / 2; step; step /= 2)
       if (__shfl_sync(all_lanes, lead, row + step) <= lane()) row += step;
-    if (first + lane() < end)
-      __stcs(list.i + first + lane(), static_cast<int32_t>(first_row + row + list.base));
+    const int64_t slot = line + lane();
+    if (slot >= begin && slot < end)
+      __stcs(list.i + slot, static_cast<int32_t>(first_row + row + list.base));
   }
 }
 

@@ -75,8 +75,9 @@ __global__ void __launch_bounds__(search_threads, resident_blocks(Sink, Periodic
   const uint32_t place = min(item, static_cast<uint32_t>(job.probes.count - 1));
   probe<Sink, Periodic, Images, General> own(job, store, images, place);
   uint32_t bucket = job.grid.buckets[place], edge = Periodic ? job.grid.edges[place] : 0;
+  /* A probe that does not exist goes through the motions. An early return would make the loads
+   * above wait for the plan. */
   const bool exists = is_wanted(job, item) & plan.tidy;
-  if (!__any_sync(all_lanes, exists)) return;
   if (!exists) bucket = edge = 0;
 
   const int index = General && plan.level_count > 1 ? abut_level_of_bucket(&plan, bucket) : 0;

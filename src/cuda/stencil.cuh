@@ -85,7 +85,8 @@ private:
     for (int row = 0; row < most_memos; ++row) {
       if (row >= memos_) break;
       stretch &part = parts[row];
-      probe_.keep(masks[row], take_batch(part.begin, part.end).first);
+      const batch places = take_batch(part.begin, part.end);
+      probe_.keep(masks[row] & places.in_run, places.first);
       done |= __all_sync(all_lanes, part.begin == part.end && !part.beyond) << row;
     }
     return done;
