@@ -5,10 +5,13 @@ Each runs in a worker process, so that one that takes minutes on a scene can be 
 
 from __future__ import annotations
 
+import contextlib
+import ctypes
 import importlib
 import importlib.metadata
 import itertools
 import multiprocessing
+import os
 import statistics
 import sys
 import time
@@ -65,6 +68,9 @@ def _time(step: Step, repetitions: int) -> tuple[float, int]:
 def _load(peer: Peer) -> Settings:
     # vesin imports PyTorch if it can, which takes seconds.
     sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+    # It also takes the first library named like NVRTC, and CuPy would load its built-ins first.
+    with contextlib.suppress(OSError):
+        ctypes.CDLL(f"{os.environ.get('CUDA_PATH', '/usr/local/cuda')}/lib64/libnvrtc.so")
     module, _, name = peer.function.partition(".")
     steps: Settings = getattr(importlib.import_module(module), name)
     return steps
