@@ -47,4 +47,12 @@ static batch first_batch(const abut_search_job *job, abut_range range) {
   return b;
 }
 
+/* The sieve for a probe of this radius, which has yet to be given its position. */
+ABUT_INLINE abut_sieve sieve_in_batch(const batch *b, bool crosses, bool sized, float radius) {
+  abut_sieve sieve = b->sieve;
+  if (crosses) sieve.band = b->crossing_band;
+  if (sized) abut_sieve_reach(&sieve, b->kind, radius, b->margin, 0);
+  return sieve;
+}
+
 #endif

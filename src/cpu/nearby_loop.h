@@ -3,6 +3,7 @@
 #ifndef ABUT_CPU_NEARBY_LOOP_H
 #define ABUT_CPU_NEARBY_LOOP_H
 
+#include "extent.h"
 #include "verdicts.h"
 
 enum { MOST_IN_GROUP = 48, MOST_NEARBY = 1024 };
@@ -20,7 +21,7 @@ typedef struct nearby {
 /* The bounds of a group. */
 typedef struct bounds {
   double least[3], most[3]; /* along the normals */
-  float low[3], high[3], radius;
+  extent copies;
 } bounds;
 
 /* Returns false, and leaves the group alone, if the place lies in another row of cells. */
@@ -35,16 +36,9 @@ ABUT_INLINE bool join_group(bounds *g, const abut_view *view, double width, uint
   ABUT_EACH_AXIS(k) {
     g->least[k] = ABUT_MIN(g->least[k], along[k]);
     g->most[k] = ABUT_MAX(g->most[k], along[k]);
-    g->low[k] = ABUT_MIN(g->low[k], copy[k]);
-    g->high[k] = ABUT_MAX(g->high[k], copy[k]);
   }
-  g->radius = ABUT_MAX(g->radius, view->radius[place]);
+  extend(&g->copies, view, true, place);
   return true;
-}
-
-/* How far coordinates lie outside an interval. */
-ABUT_INLINE floats outside(floats at, float low, float high) {
-  return larger(larger(at - high, low - at), broadcast(0));
 }
 
 /* Lists a run's particles that come within reach of the group's bounds. `sieve` is for its largest
@@ -52,22 +46,19 @@ ABUT_INLINE floats outside(floats at, float low, float high) {
 ABUT_INLINE void list_run(nearby *list, const abut_view *view, const bounds *g,
                           const abut_sieve *sieve, const abut_run *run) {
   const displacement moved = displace(view->plan, run->image);
+  const vector_sieve vectors = widen_sieve(sieve, true);
   uint32_t count = list->count;
   for (uint32_t at = run->begin; at < run->end && count <= MOST_NEARBY - LANES; at += LANES) {
-    const floats x = load(view->x + at) + moved.by[0], dx = outside(x, g->low[0], g->high[0]);
-    const floats y = load(view->y + at) + moved.by[1], dy = outside(y, g->low[1], g->high[1]);
-    const floats z = load(view->z + at) + moved.by[2], dz = outside(z, g->low[2], g->high[2]);
-    const floats radius = load(view->radius + at);
-    const floats reach = larger(radius + sieve->add, broadcast(sieve->least));
-    const floats sum = multiply_add(-reach, reach, broadcast(-2 * sieve->band));
-    const floats over = multiply_add(dz, dz, multiply_add(dy, dy, multiply_add(dx, dx, sum)));
-    const uint32_t close = negative((ints)over) & first_lanes(run->end - at);
+    const floats x = load(view->x + at) + moved.by[0], y = load(view->y + at) + moved.by[1];
+    const floats z = load(view->z + at) + moved.by[2];
+    const ints over = excess_over_extent(&vectors, &g->copies, true, x, y, z, view->radius + at);
+    const uint32_t close = negative(over) & first_lanes(run->end - at);
     compress(list->x + count, (ints)x, close);
     compress(list->y + count, (ints)y, close);
     compress(list->z + count, (ints)z, close);
-    compress(list->radius + count, (ints)radius, close);
+    compress(list->radius + count, (ints)load(view->radius + at), close);
     compress(list->index + count, load_ints(view->order + at), close);
-    store(list->offset + count, broadcast(-LOWERING * sieve->band));
+    store(list->offset + count, vectors.offset);
     store_ints(list->image + count, broadcast_int(moved.image.all));
     count += count_lanes(close);
   }
@@ -81,17 +72,17 @@ static bool list_level(nearby *list, const abut_search_job *job, const bounds *g
   const abut_plan *plan = view->plan;
   const abut_rule rule = abut_sweep_rule(job);
   abut_sieve sieve = {.rounding = plan->rounding, .slack = plan->float_slack};
-  ABUT_EACH_AXIS(k) sieve.home[k] = ABUT_MAX(-g->low[k], g->high[k]);
-  abut_sieve_reach(&sieve, rule.kind, g->radius, abut_float_length(plan, rule.margin), 0);
+  ABUT_EACH_AXIS(k) sieve.home[k] = ABUT_MAX(-g->copies.low[k], g->copies.high[k]);
+  abut_sieve_reach(&sieve, rule.kind, g->copies.radius, abut_float_length(plan, rule.margin), 0);
   sieve.bound += level->float_radius;
   sieve.band = abut_crossing_band(&sieve, plan->float_box_size);
 
   /* The bounds come from float32 copies. */
   const double error =
       4 * ABUT_FLOAT_ROUNDING * (plan->rounding > 0) * abut_float_magnitude(sieve.home) +
-      2 * ABUT_FLOAT_ROUNDING * g->radius + 1e-30;
+      2 * ABUT_FLOAT_ROUNDING * g->copies.radius + 1e-30;
   const double reach =
-      abut_rule_reach(&rule, g->radius / plan->unit, level->radius) + error / plan->unit;
+      abut_rule_reach(&rule, g->copies.radius / plan->unit, level->radius) + error / plan->unit;
   double centre[3], reaches[3];
   abut_walk walk = {0};
   if (!(reach > 0)) return true;
@@ -117,11 +108,7 @@ __attribute__((noinline)) static void list_nearby(nearby *list, const abut_searc
                                                   uint32_t end) {
   const abut_view *view = &job->grid.view;
   for (;;) {
-    bounds g = {{INFINITY, INFINITY, INFINITY},
-                {-INFINITY, -INFINITY, -INFINITY},
-                {INFINITY, INFINITY, INFINITY},
-                {-INFINITY, -INFINITY, -INFINITY},
-                0};
+    bounds g = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, empty_extent()};
     list->end = first;
     while (list->end < ABUT_MIN(end, first + list->wanted) &&
            join_group(&g, view, 1 / own->scale[1], list->end))

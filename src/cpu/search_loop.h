@@ -3,7 +3,7 @@
 #ifndef ABUT_CPU_SEARCH_LOOP_H
 #define ABUT_CPU_SEARCH_LOOP_H
 
-#include "batch.h"
+#include "cull.h"
 #include "draft_loop.h"
 #include "nearby_loop.h"
 #include "prefetch.h"
@@ -22,12 +22,10 @@ typedef struct progress {
 
 ABUT_INLINE member member_at(const abut_view *view, bool sized, const batch *b, const group *g,
                              size_t place) {
-  abut_sieve sieve = b->sieve;
-  if (g->edge) sieve.band = b->crossing_band;
+  abut_sieve sieve = sieve_in_batch(b, g->edge, sized, sized ? view->radius[place] : 0);
   sieve.at[0] = view->x[place];
   sieve.at[1] = view->y[place];
   sieve.at[2] = view->z[place];
-  if (sized) abut_sieve_reach(&sieve, b->kind, view->radius[place], b->margin, 0);
   return (member){widen_sieve(&sieve, sized), view->order[place], (uint32_t)place - g->begin};
 }
 
@@ -117,10 +115,11 @@ ABUT_INLINE void search_batch(outbox *box, form f, progress *p) {
   const abut_hashed grid = box->job->grid;
   const abut_level level = *p->batch.level;
   const uint32_t end = p->batch.end;
-  const shortlist *ready = NULL;
-  shortlist *next = p->lists;
+  shortlist *ready = NULL, *next = p->lists;
   for (uint32_t place = p->batch.begin; !box->stopped;) {
     if (f.sink == FILL) place = skip_empty_rows(box->job, place, end);
+    if (ready && is_worth_culling(ready, f.mode))
+      cull(ready, &grid.view, &p->batch, f.mode, f.sized);
     const bool more = place < end;
     if (more) {
       const group g = form_group(&grid, &level, place, end);

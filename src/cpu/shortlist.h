@@ -157,17 +157,21 @@ static void list_split_rows(shortlist *list, const abut_view *view, const abut_l
   }
 }
 
-/* The last vector is filled up with points out of reach. */
-ABUT_INLINE void list_candidates(shortlist *list, const abut_view *view, const abut_level *level,
-                                 group g, bool half, bool sized) {
-  list->group = g;
-  if (g.edge || !list_plain_rows(list, view, level, &g, half, sized))
-    list_split_rows(list, view, level, g, half);
+/* Fills the last vector up with points out of reach. */
+ABUT_INLINE void pad_list(shortlist *list, bool sized) {
   const uint32_t count = list->count;
   store(list->x + count, broadcast(INFINITY));
   store(list->y + count, broadcast(0));
   store(list->z + count, broadcast(0));
   if (sized) store(list->radius + count, broadcast(0));
+}
+
+ABUT_INLINE void list_candidates(shortlist *list, const abut_view *view, const abut_level *level,
+                                 group g, bool half, bool sized) {
+  list->group = g;
+  if (g.edge || !list_plain_rows(list, view, level, &g, half, sized))
+    list_split_rows(list, view, level, g, half);
+  pad_list(list, sized);
 }
 
 #endif

@@ -36,16 +36,19 @@ ABUT_INLINE vector_sieve widen_sieve(const abut_sieve *sieve, bool mutual) {
 
 /* Gives the bits of each excess. As integers they keep their signs, and of the negative ones the
  * lowest is the nearest to zero: so `lower` gathers the most doubtful hits. */
-ABUT_INLINE ints excess(const vector_sieve *sieve, columns of, bool mutual, size_t at) {
-  const floats dx = sieve->x - load(of.x + at), dy = sieve->y - load(of.y + at);
-  const floats dz = sieve->z - load(of.z + at);
+ABUT_INLINE ints excess_of(const vector_sieve *sieve, bool mutual, floats dx, floats dy, floats dz,
+                           const float *radii) {
   floats sum = sieve->offset;
   if (mutual) {
-    const floats reach =
-        larger(multiply_add(load(of.radius + at), sieve->weight, sieve->add), sieve->least);
+    const floats reach = larger(multiply_add(load(radii), sieve->weight, sieve->add), sieve->least);
     sum = multiply_add(-reach, reach, sum);
   }
   return (ints)multiply_add(dz, dz, multiply_add(dy, dy, multiply_add(dx, dx, sum)));
+}
+
+ABUT_INLINE ints excess(const vector_sieve *sieve, columns of, bool mutual, size_t at) {
+  return excess_of(sieve, mutual, sieve->x - load(of.x + at), sieve->y - load(of.y + at),
+                   sieve->z - load(of.z + at), mutual ? of.radius + at : NULL);
 }
 
 /* Negative in the lanes of hits that are in doubt. */
