@@ -290,8 +290,26 @@ static void what_cannot_be_captured_is_refused(void) {
   expect_usable(rigs[1].grid);
 }
 
-TEST_MAIN(CASE(the_callers_buffer_is_too_small), CASE(a_reserve_is_not_a_search),
-          CASE(more_particles_than_were_reserved_for), CASE(one_particle_too_many),
-          SEEDED(a_graph_follows_the_particles, 2), SEEDED(the_first_failure_is_latched, 8),
+/* Radii enlarge the table beyond what the counting build can sort, yet fit in older buffers. */
+static void a_reserve_does_not_force_its_sort(void) {
+  abut_grid *grid = new_grid((abut_grid_options){.table_size = 1 << 25});
+  scene *grains = with_radii(scene_gas(1500, 30), 0.01, 2);
+  for (int64_t i = 0; i < grains->count; i += 5)
+    for (int k = 0; k < 3; k++) grains->x[i][k] *= 1e4;
+  const question asked = {.particles = grains, .reach = radius_reach(ABUT_REACH_CONTACT, 0)};
+  const abut_reach cutoff = cutoff_reach(1, 0);
+  OK(abut_build, grid, plain_input(grains), &asked.reach);
+  OK(abut_grid_reserve, grid, plain_input(scene_gas(1500, 30)), &cutoff);
+  OK(abut_build, grid, plain_input(grains), &asked.reach);
+  abut_grid_info info = {.size = sizeof info};
+  OK(abut_grid_get_info, grid, &info);
+  EQUAL(info.sort, on_cuda() ? ABUT_SORT_RADIX : 0);
+  expect_search(grid, (outputs){0}, oracle(asked));
+}
+
+TEST_MAIN(CASE(a_reserve_does_not_force_its_sort), CASE(the_callers_buffer_is_too_small),
+          CASE(a_reserve_is_not_a_search), CASE(more_particles_than_were_reserved_for),
+          CASE(one_particle_too_many), SEEDED(a_graph_follows_the_particles, 2),
+          SEEDED(the_first_failure_is_latched, 8),
           SEEDED(a_graph_replays_on_anything_that_fits, 32),
           SEEDED(graphs_refresh_track_and_carry, 4), CUDA_CASE(what_cannot_be_captured_is_refused))

@@ -381,7 +381,8 @@ ABUT_API abut_status abut_result_create(abut_grid *grid, const abut_result_optio
                                         abut_result **result, abut_error *error);
 ABUT_API void abut_result_destroy(abut_result *result);
 
-/* Finds the pairs of the grid's latest build, and replaces what `result` held. */
+/* Finds the pairs of the grid's latest build, and replaces what `result` held. It works in the
+ * grid's memory, so two searches of one grid must not run at once, in streams or in graphs. */
 ABUT_API abut_status abut_search(abut_grid *grid, const abut_search_options *options,
                                  abut_result *result, abut_error *error);
 

@@ -16,7 +16,7 @@ static abut_tables fit_tables(abut_call *call, abut_grid *grid, const abut_build
   abut_buffer *buffers = grid->buffers;
   abut_tables tables = {0};
   const bool keeps_sort = grid->reserved && !call->rehearsing;
-  tables.sort = keeps_sort ? grid->sort : backend->choose_sort(grid->options.sort, job);
+  tables.sort = backend->choose_sort(keeps_sort ? grid->sort : grid->options.sort, job);
   tables.starts =
       abut_fit_if(call, true, &buffers[ABUT_GRID_STARTS], job->buckets + ABUT_PADDING, 4);
   tables.buckets = abut_fit_if(call, true, &buffers[ABUT_GRID_BUCKETS], places, 4);

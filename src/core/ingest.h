@@ -12,6 +12,7 @@
 typedef struct abut_survey {
   uint64_t fault, extent, radius, active;
   uint64_t from_first_ghost; /* the particles from that one on */
+  uint64_t reports;          /* of the threads that have finished, where a back end counts them */
   uint64_t octave_counts[ABUT_MAX_LEVELS], octave_radii[ABUT_MAX_LEVELS];
 } abut_survey;
 

@@ -79,8 +79,8 @@ typedef struct abut_conclusion {
   bool latch;  /* the result is reserved; any other grows and tries again */
 } abut_conclusion;
 
-/* Decides how a search went, once its entries are counted. Returns how many rows to wipe: all if
- * it failed, or if no probe had anywhere to look. */
+/* Decides how a search went, once its entries are counted. Returns how many rows to wipe: all if it
+ * failed for good, or if no probe had anywhere to look. */
 ABUT_INLINE int32_t abut_list_conclude(const abut_conclusion *job) {
   abut_result_state *state = job->list.state;
   const uint64_t count = state->total >> job->halved;

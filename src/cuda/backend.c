@@ -11,9 +11,11 @@ static int32_t choose_sort(int32_t wanted, const abut_build_job *job) {
   return job->ingest.to.count <= MOST_FOR_COUNTING ? ABUT_SORT_COUNTING : ABUT_SORT_RADIX;
 }
 
+/* The radix build is for large inputs, where memory is scarce, so it lends a search only what it
+ * needs itself. */
 static int64_t build_scratch(abut_call *call, const abut_build_job *job, int32_t sort) {
-  const int64_t own = sort == ABUT_SORT_RADIX ? abut_cuda_radix_scratch(call, job)
-                                              : abut_cuda_counting_scratch(job);
+  if (sort == ABUT_SORT_RADIX) return abut_cuda_radix_scratch(call, job);
+  const int64_t own = abut_cuda_counting_scratch(job);
   const int64_t lent = abut_cuda_search_scratch(&job->ingest.to);
   return ABUT_MAX(own, lent);
 }

@@ -59,6 +59,7 @@ private:
       begin = bound(tile + sort_threads, 0);
       end = bound(tile + sort_threads, 1);
       const uint32_t start = sum_before(length, count_) - skipped;
+      /* A piece that begins before the list has a start that wraps round. */
       list_piece(start, source, start + length <= most_in_block + length ? length : 0);
       if (lane() == 0) in_earlier_bins[threadIdx.x / warp_size] = earlier;
       __syncthreads();

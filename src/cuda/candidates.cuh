@@ -116,7 +116,7 @@ __device__ __forceinline__ void add_to_total(const abut_search_job &job, uint64_
 
 /* Calls `use` with a search's traits, as constants: its sink, periodic, and with images. */
 template <typename Use>
-void with_traits(const abut_search_job &job, Use use) {
+void with_search_traits(const abut_search_job &job, Use use) {
   const auto with_sink = [&](auto sink) {
     if constexpr (sink() != ABUT_SINK_COUNT)
       if (job.images) return use(sink, std::true_type{}, std::true_type{});

@@ -146,7 +146,7 @@ void abut_cuda_counting_build(abut_call *call, const abut_build_job *job,
   dealt.starts = reinterpret_cast<uint16_t *>(scratch + pile_bytes(sort.set));
 
   abut_begin_phase(call, ABUT_PHASE_KEYS);
-  with_traits(sort, [&](auto periodic, auto general) {
+  with_build_traits(sort, [&](auto periodic, auto general) {
     launch(call, deal_tile<periodic(), general()>, {dealt.tiles, sort_threads}, sort, dealt);
   });
   abut_begin_phase(call, ABUT_PHASE_SORT);

@@ -39,7 +39,7 @@ __device__ __forceinline__ void store_cell(const abut_tables &tables, uint32_t p
 
 /* Calls `use` with the build's traits, as constants: periodic, and general. */
 template <typename Use>
-void with_traits(const sort_job &job, Use use) {
+void with_build_traits(const sort_job &job, Use use) {
   with_flag(job.tables.edges, [&](auto periodic) {
     with_flag(job.set.sized || job.set.roles, [&](auto general) { use(periodic, general); });
   });

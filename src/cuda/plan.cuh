@@ -13,18 +13,22 @@ struct workbench {
   abut_sample sample, sorted;
 };
 
-/* Null is all zeros. */
 template <typename T>
 __device__ void copy_by_block(T *to, const volatile T *from) {
   for (unsigned k = threadIdx.x; k < sizeof(T) / sizeof(uint64_t); k += blockDim.x)
-    reinterpret_cast<uint64_t *>(to)[k] =
-        from ? reinterpret_cast<const volatile uint64_t *>(from)[k] : 0;
+    reinterpret_cast<uint64_t *>(to)[k] = reinterpret_cast<const volatile uint64_t *>(from)[k];
+}
+
+template <typename T>
+__device__ void zero_by_block(T *to) {
+  for (unsigned k = threadIdx.x; k < sizeof(T) / sizeof(uint64_t); k += blockDim.x)
+    reinterpret_cast<uint64_t *>(to)[k] = 0;
 }
 
 /* It leaves the survey zeroed for the next build. */
 __device__ inline void take_survey(const abut_build_job &job, workbench &on) {
   copy_by_block<abut_survey>(&on.survey, job.ingest.survey);
-  copy_by_block<abut_survey>(job.ingest.survey, nullptr);
+  zero_by_block(job.ingest.survey);
   __syncthreads();
 }
 
@@ -54,7 +58,7 @@ __device__ void plan_in_block(const abut_build_job &job, workbench &on, TakeSamp
   const int thread = static_cast<int>(threadIdx.x);
   const bool sized = job.ingest.to.sized;
   abut_plan *const plan = &on.plan;
-  copy_by_block<abut_plan>(plan, nullptr);
+  zero_by_block(plan);
   __syncthreads();
   if (thread == ABUT_SAMPLES) abut_plan_begin(&job, &on.survey, plan);
   __syncthreads();

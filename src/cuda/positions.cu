@@ -1,8 +1,8 @@
 /* The ingest and the plan in one kernel, for particles that are only positions in 3D.
  *
  * A plan takes as long as ingesting a million particles. So the last block drafts it meanwhile,
- * from a guess at the survey. It then waits for the others, which started before it, and plans
- * again if any of them objects to the guess. */
+ * from a guess at the survey. It then waits for the others, none of which waits, and plans again if
+ * any of them objects to the guess. */
 #include "plan.cuh"
 #include "survey.cuh"
 
@@ -11,7 +11,7 @@ namespace {
 
 constexpr int threads = least_planners, resident_blocks = 3;
 
-/* A plan holds for any smaller extent, and this many reaches widen its cells by next to nothing. */
+/* A plan holds for any smaller extent, and this many reaches seldom widen its cells. */
 __device__ double guess_extent(const abut_ingest_job &job) {
   return 0x1p20 * fmax(abut_rule_reach(&job.rule, 0, 0), 0.0);
 }
@@ -74,7 +74,7 @@ __device__ void plan(const abut_build_job &job, workbench &on) {
   });
 }
 
-/* The survey's `active` counts the blocks that are done, and above that those that object. */
+/* `reports` counts the blocks that are done, and above that those that object. */
 constexpr uint64_t objection = uint64_t{1} << 32;
 
 __device__ void report(abut_survey *survey, const abut_findings &found, double guess) {
@@ -82,17 +82,18 @@ __device__ void report(abut_survey *survey, const abut_findings &found, double g
   abut_raise(&survey->fault, found.fault);
   abut_atomic_max(&survey->extent, abut_bits_of(found.extent));
   __threadfence();
-  abut_atomic_add(&survey->active, objects ? 1 + objection : 1);
+  abut_atomic_add(&survey->reports, objects ? 1 + objection : 1);
 }
 
 /* Returns whether the draft holds, and if so leaves the survey zeroed for the next build. */
 __device__ bool await_reports(abut_survey *survey, const abut_plan &draft) {
   uint64_t reports = 0;
-  while ((reports = abut_atomic_load(&survey->active)) % objection != gridDim.x - 1) {
+  while ((reports = abut_atomic_load(&survey->reports)) % objection != gridDim.x - 1) {
   }
-  const bool holds = reports < objection && !draft.fault && !draft.far;
+  const bool holds =
+      reports < objection && !draft.fault && !draft.far && draft.slack < draft.reach / 1024;
   if (holds)
-    survey->extent = survey->active = 0;
+    survey->extent = survey->reports = 0;
   else
     __threadfence();
   return holds;

@@ -80,7 +80,7 @@ void abut_cuda_radix_build(abut_call *call, const abut_build_job *job, const abu
                                      tables->order);
 
   abut_begin_phase(call, ABUT_PHASE_KEYS);
-  with_traits(sort, [&](auto periodic, auto general) {
+  with_build_traits(sort, [&](auto periodic, auto general) {
     launch(call, make_keys<periodic(), general()>, each, sort, keys.Current(), indices.Current(),
            job->buckets);
   });
@@ -97,7 +97,7 @@ void abut_cuda_radix_build(abut_call *call, const abut_build_job *job, const abu
 
   abut_begin_phase(call, ABUT_PHASE_GATHER);
   abut_cuda_zero(call, tables->starts, 4 * (int64_t{job->buckets} + 1));
-  with_traits(sort, [&](auto periodic, auto general) {
+  with_build_traits(sort, [&](auto periodic, auto general) {
     launch(call, gather<periodic(), general()>, each, sort,
            static_cast<const int32_t *>(indices.Current()));
   });

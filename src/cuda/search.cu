@@ -58,10 +58,16 @@ __device__ void search_coarser_levels(Probe &own, int own_level) {
   }
 }
 
+#if __CUDA_ARCH__ == 750
+constexpr int most_resident = 1024; /* threads */
+#else
+constexpr int most_resident = 1536;
+#endif
+
 /* As many blocks as leave the loops enough registers. */
 constexpr int resident_blocks(abut_sink sink, bool periodic, bool general) {
   if (general) return 7;
-  return periodic || sink == ABUT_SINK_FILL ? 8 : 9;
+  return periodic || sink == ABUT_SINK_FILL ? 8 : ABUT_MIN(9, most_resident / search_threads);
 }
 
 template <abut_sink Sink, bool Periodic, bool Images, bool General>
@@ -95,17 +101,17 @@ int64_t memo_bytes(const abut_set &set) { return 4 * (int64_t{set.count} + searc
 
 template <abut_sink Sink, bool Periodic, bool Images>
 void launch_search(abut_call *call, const abut_search_job &job) {
-  const int64_t room = job.offsets ? job.grid.scratch_bytes / memo_bytes(job.probes) : 0;
+  const int64_t memos = job.offsets ? job.grid.scratch_bytes / memo_bytes(job.probes) : 0;
   launch(call,
          job.general ? search<Sink, Periodic, Images, true> : search<Sink, Periodic, Images, false>,
          one_thread_each(job.probes.count, search_threads), job,
-         static_cast<int>(ABUT_MIN(room, int64_t{most_memos})));
+         static_cast<int>(ABUT_MIN(memos, int64_t{most_memos})));
 }
 
 } // namespace
 } // namespace abut
 
-/* Radii take the memory of one memo. */
+/* Radii make a grid larger, so with them there is one memo less. */
 int64_t abut_cuda_search_scratch(const abut_set *set) {
   return (abut::most_memos - set->sized) * abut::memo_bytes(*set);
 }
@@ -115,7 +121,7 @@ void abut_cuda_search(abut_call *call, const abut_search_job *job) {
   using namespace abut;
   const bool queries = job->mode == ABUT_MODE_QUERIES;
   if (!queries)
-    with_traits(*job, [&](auto sink, auto periodic, auto images) {
+    with_search_traits(*job, [&](auto sink, auto periodic, auto images) {
       launch_search<sink(), periodic(), images()>(call, *job);
     });
   if (queries || job->grid.periodic) abut_cuda_sweep(call, job);

@@ -28,7 +28,8 @@ public:
       : probe_(probe), level_(level), edge_(edge),
         rows_(1 + warp_max(level.forward_rows) * (probe.is_half() ? 1 : 2)),
         memos_(Probe::sink == ABUT_SINK_APPEND ? 0 : min(memos, rows_)),
-        home_cells_(exists ? room(0) + 1 + room(1) : 0), home_key_(bucket + span() - room(0)),
+        home_cells_(exists ? at_home(0) + 1 + at_home(1) : 0),
+        home_key_(bucket + span() - at_home(0)),
         rows_abroad_(crossing(1, 0) | crossing(1, 1) | crossing(2, 0) | crossing(2, 1)) {}
 
   __device__ void search() {
@@ -36,7 +37,7 @@ public:
     search_home();
     if (!Probe::periodic) return;
     /* One bit for each image along x that has cells abroad. */
-    uint32_t sides = (room(0) < span()) | (rows_abroad_ != 0) << 1 | (room(1) < span()) << 2;
+    uint32_t sides = (at_home(0) < span()) | (rows_abroad_ != 0) << 1 | (at_home(1) < span()) << 2;
     if (__any_sync(all_lanes, sides)) probe_.aim_home(true);
     for (; __any_sync(all_lanes, sides); sides &= sides - 1)
       search_abroad(sides, sides ? abut_lowest_bit(sides) - 1 : 0);
@@ -46,7 +47,7 @@ private:
   __device__ int32_t span() const { return level_.span[0]; }
 
   /* The cells at home on one side of the probe's, along x. */
-  __device__ int32_t room(int side) const {
+  __device__ int32_t at_home(int side) const {
     return Probe::periodic ? min(abut_edge_room(edge_, 0, side), span()) : span();
   }
 
@@ -59,7 +60,7 @@ private:
     const uint32_t key = home_key_ + level_.rows[row];
     if (row || !probe_.is_half() || !home_cells_)
       return probe_.look_up(key, rows_abroad_ >> row & 1 ? 0 : home_cells_);
-    stretch ahead = probe_.look_up(key + room(0), home_cells_ - room(0));
+    stretch ahead = probe_.look_up(key + at_home(0), home_cells_ - at_home(0));
     ahead.begin = probe_.place + 1;
     return ahead;
   }
@@ -107,7 +108,7 @@ private:
 
   /* The cells that lie in image `side` along x, other than those at home. */
   __device__ void search_abroad(bool takes_part, int32_t side) {
-    const uint32_t beyond = span() - room(side > 0), cells = side ? beyond : home_cells_;
+    const uint32_t beyond = span() - at_home(side > 0), cells = side ? beyond : home_cells_;
     const uint32_t key =
         home_key_ + (side < 0 ? -beyond : side * home_cells_) - side * level_.period[0];
     const uint32_t own_row = side > 0 || !probe_.is_half();

@@ -63,17 +63,16 @@ __global__ void __launch_bounds__(search_threads, resident_blocks)
     sweep_probe<Sink, Periodic, Images>(job, found, item);
 }
 
-/* Without queries there are few blocks, since they seldom have anything to do. */
-void launch_sweep(abut_call *call, const abut_search_job *job) {
-  shape size = striding(call, job->probes.count, search_threads);
-  if (job->mode != ABUT_MODE_QUERIES)
-    size.blocks = ABUT_MIN(size.blocks, int64_t{resident_blocks} * call->context->multiprocessors);
-  with_traits(*job, [&](auto sink, auto periodic, auto images) {
-    launch(call, sweep<sink(), periodic(), images()>, size, *job);
-  });
-}
-
 } // namespace
 } // namespace abut
 
-void abut_cuda_sweep(abut_call *call, const abut_search_job *job) { abut::launch_sweep(call, job); }
+/* Without queries there are few blocks, since they seldom have anything to do. */
+void abut_cuda_sweep(abut_call *call, const abut_search_job *job) {
+  using namespace abut;
+  shape size = striding(call, job->probes.count, search_threads);
+  if (job->mode != ABUT_MODE_QUERIES)
+    size.blocks = ABUT_MIN(size.blocks, int64_t{resident_blocks} * call->context->multiprocessors);
+  with_search_traits(*job, [&](auto sink, auto periodic, auto images) {
+    launch(call, sweep<sink(), periodic(), images()>, size, *job);
+  });
+}

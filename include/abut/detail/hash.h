@@ -35,7 +35,7 @@ typedef struct abut_plan {
   abut_rule rule;
   abut_frame frame;
   double reach;  /* the largest R */
-  double extent; /* the largest coordinate */
+  double extent; /* no coordinate is larger */
   /* Rounding in float64 displaces a position by less than slack_rate times its magnitude, and the
    * grid's own by less than `slack`. */
   double slack, slack_rate;
