@@ -199,6 +199,7 @@ ABUT_INLINE void prefetch_places(const abut_tables *to, uint32_t begin, uint32_t
     __builtin_prefetch(to->z + place, 1, TO_L2);
     __builtin_prefetch(to->order + place, 1, TO_L2);
     __builtin_prefetch(to->buckets + place, 1, TO_L2);
+    if (to->edges) __builtin_prefetch(to->edges + place, 1, TO_L2);
     if (to->radius) __builtin_prefetch(to->radius + place, 1, TO_L2);
   }
 }

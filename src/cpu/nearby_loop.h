@@ -59,7 +59,7 @@ ABUT_INLINE void list_run(nearby *list, const abut_view *view, const bounds *g,
     compress(list->radius + count, (ints)load(view->radius + at), close);
     compress(list->index + count, load_ints(view->order + at), close);
     store(list->offset + count, vectors.offset);
-    store_ints(list->image + count, broadcast_int(moved.image.all));
+    store_ints(list->image + count, broadcast_int(moved.image));
     count += count_lanes(close);
   }
   list->count = count;

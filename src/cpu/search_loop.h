@@ -123,7 +123,7 @@ ABUT_INLINE void search_batch(outbox *box, form f, progress *p) {
     const bool more = place < end;
     if (more) {
       const group g = form_group(&grid, &level, place, end);
-      list_candidates(next, &grid.view, &level, g, f.mode == ABUT_MODE_HALF, f.sized);
+      list_candidates(next, &grid, &level, g, f.mode == ABUT_MODE_HALF, f.sized);
       place = g.end;
     }
     if (ready && ready->count <= MOST_LISTED)

@@ -8,24 +8,17 @@
 #define ABUT_CPU_SHORTLIST_H
 
 #include "displacement.h"
+#include "group.h"
 #include "vector_sieve.h"
 
-/* A group goes on from its usual size to the end of a bucket, which costs no more candidates. */
-enum { USUAL_GROUP = 8, LARGEST_GROUP = 32, MOST_LISTED = 2048, READ_AHEAD = 48 };
-
-typedef struct group {
-  uint32_t begin, end; /* places */
-  uint32_t bucket;     /* of the first */
-  uint32_t stretch;    /* from there to that of the last */
-  uint32_t edge;       /* of them all */
-} group;
+enum { MOST_LISTED = 2048, READ_AHEAD = 48 };
 
 /* The members themselves come first. */
 typedef struct shortlist {
   PAGE_ALIGNED float x[MOST_LISTED + 2 * LANES];
   float y[MOST_LISTED + 2 * LANES], z[MOST_LISTED + 2 * LANES], radius[MOST_LISTED + 2 * LANES];
   int32_t index[MOST_LISTED + 2 * LANES];
-  int32_t image[MOST_LISTED + 2 * LANES]; /* short images, if the group is at an edge */
+  int32_t image[MOST_LISTED + 2 * LANES]; /* of displacements, if the group is at an edge */
   uint32_t count;                         /* over MOST_LISTED if they did not fit */
   group group;
 } shortlist;
@@ -34,38 +27,13 @@ ABUT_INLINE columns columns_of_list(const shortlist *list) {
   return (columns){list->x, list->y, list->z, list->radius};
 }
 
-ABUT_INLINE uint32_t end_of_same(const uint8_t *edges, uint32_t begin, uint32_t end) {
-  uint64_t next[2];
-  memcpy(next, edges + begin, sizeof next);
-  if (end - begin <= sizeof next && !(next[0] | next[1])) return end;
-  uint32_t place = begin + 1;
-  while (place < end && edges[place] == edges[begin]) ++place;
-  return place;
-}
-
-/* Forms a group of places from `begin` and before `end`. */
-ABUT_INLINE group form_group(const abut_hashed *grid, const abut_level *level, uint32_t begin,
-                             uint32_t end) {
-  group g = {.begin = begin, .bucket = grid->buckets[begin]};
-  const uint32_t farthest = g.bucket + (uint32_t)(level->longest_row - 2 * level->span[0] - 1);
-  const uint32_t usual = grid->buckets[ABUT_MIN(begin + USUAL_GROUP, end) - 1];
-  end = ABUT_MIN(end, begin + LARGEST_GROUP);
-  g.end = ABUT_MIN(end, grid->view.starts[ABUT_MIN(usual, farthest) + 1]);
-  if (grid->edges) {
-    g.edge = grid->edges[begin];
-    g.end = end_of_same(grid->edges, begin, g.end);
-  }
-  g.stretch = grid->buckets[g.end - 1] - g.bucket;
-  return g;
-}
-
 /* The rows of a stencil make more streams than the processor follows by itself. */
 ABUT_INLINE void prefetch_copies(const abut_view *view, bool sized, size_t place) {
-  __builtin_prefetch(view->x + place + READ_AHEAD);
-  __builtin_prefetch(view->y + place + READ_AHEAD);
-  __builtin_prefetch(view->z + place + READ_AHEAD);
-  __builtin_prefetch(view->order + place + READ_AHEAD);
-  if (sized) __builtin_prefetch(view->radius + place + READ_AHEAD);
+  __builtin_prefetch(view->x + place);
+  __builtin_prefetch(view->y + place);
+  __builtin_prefetch(view->z + place);
+  __builtin_prefetch(view->order + place);
+  if (sized) __builtin_prefetch(view->radius + place);
 }
 
 /* Lists places from `count` on, and returns the new count. `moved` is null if no run is. */
@@ -76,10 +44,10 @@ ABUT_INLINE uint32_t list_places(shortlist *list, uint32_t count, const abut_vie
   size_t from = begin, to = count;
   do {
     floats x = load(view->x + from), y = load(view->y + from), z = load(view->z + from);
-    prefetch_copies(view, sized, from);
+    prefetch_copies(view, sized, from + READ_AHEAD);
     if (moved) {
       x += moved->by[0], y += moved->by[1], z += moved->by[2];
-      store_ints(list->image + to, broadcast_int(moved->image.all));
+      store_ints(list->image + to, broadcast_int(moved->image));
     }
     store(list->x + to, x);
     store(list->y + to, y);
@@ -113,46 +81,65 @@ ABUT_INLINE bool list_plain_rows(shortlist *list, const abut_view *view, const a
   return true;
 }
 
-ABUT_INLINE void list_moved(shortlist *list, const abut_view *view, uint32_t begin, uint32_t end,
-                            const displacement *moved) {
-  list->count = list_places(list, list->count, view, view->radius, begin, end, moved);
-}
-
-/* Lists a row from the cell at offset `at`. Faces and the end of the table split it into runs. */
-ABUT_INLINE void list_split_row(shortlist *list, const abut_view *view, const abut_level *level,
-                                const group *g, int32_t at[3], bool half) {
-  const abut_window window = abut_window_of_stencil(level, g->bucket, g->edge);
-  do {
-    uint32_t key = window.key + abut_key(level, (uint32_t)at[0], (uint32_t)at[1], (uint32_t)at[2]);
-    int32_t image[3];
-    const int32_t last = abut_cross_faces(&window, level->period, at, image, &key);
-    const displacement moved = displace(view->plan, image);
-    for (uint32_t left = (uint32_t)(last + 1 - at[0]) + g->stretch; left;) {
-      key &= level->mask;
-      const uint32_t cells = ABUT_MIN(left, level->mask + 1 - key);
-      const uint32_t *starts = view->starts + level->first + key;
-      uint32_t begin = starts[0];
-      if (!moved.image.all && begin <= g->begin && g->begin < starts[cells]) {
-        if (!half) list_moved(list, view, begin, g->begin, &moved);
-        begin = g->end;
-      }
-      list_moved(list, view, begin, starts[cells], &moved);
-      key += cells;
-      left -= cells;
+/* Lists some cells of a row in one image, but for the members, and for the places before them in a
+ * half list. `row` is the key of the cell at offset 0. The end of the table may split the run. */
+ABUT_INLINE void list_cells(shortlist *list, const abut_view *view, const abut_level *level,
+                            uint32_t row, interval cells, const int32_t image[3], bool half) {
+  const group *g = &list->group;
+  const displacement moved = displace(view->plan, image);
+  uint32_t key = row + (uint32_t)cells.first, count = list->count;
+  ABUT_EACH_AXIS(k) key -= (uint32_t)image[k] * level->period[k];
+  for (uint32_t left = (uint32_t)(cells.last + 1 - cells.first), run; left;
+       left -= run, key += run) {
+    key &= level->mask;
+    run = ABUT_MIN(left, level->mask + 1 - key);
+    uint32_t begin = view->starts[level->first + key];
+    const uint32_t end = view->starts[level->first + key + run];
+    if (!moved.image && begin <= g->begin && g->begin < end) {
+      if (!half) count = list_places(list, count, view, view->radius, begin, g->begin, &moved);
+      begin = g->end;
     }
-    at[0] = last + 1;
-  } while (at[0] <= window.high[0]);
+    count = list_places(list, count, view, view->radius, begin, end, &moved);
+  }
+  list->count = count;
 }
 
-static void list_split_rows(shortlist *list, const abut_view *view, const abut_level *level,
-                            group g, bool half) {
+/* The first group of a row looks at the far ends of others, to which no stream has yet come. This
+ * asks for the same cell in the rows that follow. */
+ABUT_INLINE void prefetch_next_row(const abut_view *view, const abut_level *level, uint32_t key) {
+  const uint32_t *starts = view->starts + level->first;
+  __builtin_prefetch(starts + ((key + 2 * level->stride[1]) & level->mask));
+  prefetch_copies(view, view->radius, starts[(key + level->stride[1]) & level->mask]);
+}
+
+/* The image of the row at an offset along y or z. */
+ABUT_INLINE int32_t row_image(const group *g, int axis, int32_t offset) {
+  return offset && !abut_edge_room(g->edge, axis, offset > 0) ? offset : 0;
+}
+
+/* For a group at a face, or at the end of the table. */
+static void list_split_rows(shortlist *list, const abut_hashed *grid, const abut_level *level,
+                            bool half) {
+  const abut_view view = grid->view;
+  const group g = list->group;
   const int32_t *span = level->span;
-  list->count = 0;
-  list_moved(list, view, g.begin, g.end, &(displacement){{0, 0, 0}, {.all = 0}});
+  const interval below = beyond_face(grid, &g, span[0], 0),
+                 above = beyond_face(grid, &g, span[0], 1);
+  list->count = list_places(list, 0, &view, view.radius, g.begin, g.end, &(displacement){0});
   for (int32_t z = half ? 0 : -span[2]; z <= span[2]; ++z) {
     for (int32_t y = half && !z ? 0 : -span[1]; y <= span[1]; ++y) {
-      int32_t at[3] = {half && !y && !z ? 0 : -span[0], y, z};
-      list_split_row(list, view, level, &g, at, half);
+      const uint32_t row = g.bucket - level->first + abut_key(level, 0, (uint32_t)y, (uint32_t)z);
+      const bool looks_behind = !half || y || z;
+      const interval within = {looks_behind ? -span[0] : 0, (int32_t)g.stretch + span[0]};
+      const int32_t iy = row_image(&g, 1, y), iz = row_image(&g, 2, z);
+      list_cells(list, &view, level, row, within, (int32_t[]){0, iy, iz}, half);
+      if (looks_behind && below.first <= below.last) {
+        list_cells(list, &view, level, row, below, (int32_t[]){-1, iy, iz}, half);
+        if (y == span[1])
+          prefetch_next_row(&view, level, row + (uint32_t)below.first + level->period[0]);
+      }
+      if (above.first <= above.last)
+        list_cells(list, &view, level, row, above, (int32_t[]){1, iy, iz}, half);
     }
   }
 }
@@ -166,11 +153,11 @@ ABUT_INLINE void pad_list(shortlist *list, bool sized) {
   if (sized) store(list->radius + count, broadcast(0));
 }
 
-ABUT_INLINE void list_candidates(shortlist *list, const abut_view *view, const abut_level *level,
+ABUT_INLINE void list_candidates(shortlist *list, const abut_hashed *grid, const abut_level *level,
                                  group g, bool half, bool sized) {
   list->group = g;
-  if (g.edge || !list_plain_rows(list, view, level, &g, half, sized))
-    list_split_rows(list, view, level, g, half);
+  if (g.edge || !list_plain_rows(list, &grid->view, level, &g, half, sized))
+    list_split_rows(list, grid, level, half);
   pad_list(list, sized);
 }
 

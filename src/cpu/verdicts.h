@@ -15,7 +15,7 @@ ABUT_INLINE uint32_t note_hits(int32_t *to, const vector_sieve *sieve, ints over
 }
 
 /* Replaces the noted hits with the indices that belong in row i, and returns how many do. `images`
- * are short ones, or null. */
+ * are displacements', or null. */
 ABUT_INLINE uint32_t judge_hits(outbox *box, uint32_t count, int32_t i, bool mirrors,
                                 const int32_t *indices, const int32_t *images) {
   const abut_search_job *job = box->job;
@@ -25,8 +25,8 @@ ABUT_INLINE uint32_t judge_hits(outbox *box, uint32_t count, int32_t i, bool mir
   for (uint32_t k = 0; k < count; ++k) {
     const bool sure = hits[k] >= 0;
     const int32_t entry = sure ? hits[k] : ~hits[k], j = indices[entry];
-    const short_image image = {.all = images ? images[entry] : 0};
-    const abut_encounter met = {i, {image.along[0], image.along[1], image.along[2]}, mirrors};
+    abut_encounter met = {.i = i, .mirrors = mirrors};
+    if (images) expand_image(images[entry], met.image);
     const int verdict = abut_judge(job, traits, &met, j, sure);
     if (verdict & ABUT_BACKWARD) {
       abut_mirror(job, &met, j);
