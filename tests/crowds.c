@@ -31,6 +31,20 @@ static void rows_of_every_length(void) {
   expect_every_form(grid, in_cube(scene_gas(sized(2000, 500), 3.5), 3.5), cutoff_reach(1, 0));
 }
 
+/* Beyond two million pairs, the CPU writes a list past its caches. */
+static void a_long_pair_list(void) {
+  const question asked = {.particles = scene_gas(sized(2200, 100), 0.5),
+                          .reach = cutoff_reach(1, 0)};
+  const answer *expected = oracle(asked);
+  for (int k = 0; k < engine_count(); k++) {
+    scope outer = scope_open();
+    abut_grid *grid = new_grid(engine(k));
+    build_scene(grid, asked.particles, asked.reach);
+    expect_search(grid, (outputs){0}, expected);
+    scope_close(outer);
+  }
+}
+
 /* Particles that come in cell order reach a sort in a few long runs. */
 static void input_in_cell_order(void) {
   const scene *s = in_cube(scene_lattice(24, 24, 24, 1), 24);
@@ -53,5 +67,5 @@ static void a_crowd_that_vanishes(void) {
   }
 }
 
-TEST_MAIN(CASE(thousands_in_one_bucket), CASE(rows_of_every_length), CASE(input_in_cell_order),
-          CASE(a_crowd_that_vanishes))
+TEST_MAIN(CASE(thousands_in_one_bucket), CASE(rows_of_every_length), CASE(a_long_pair_list),
+          CASE(input_in_cell_order), CASE(a_crowd_that_vanishes))

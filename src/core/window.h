@@ -1,5 +1,5 @@
 /* A window of cells in a tidy grid, where no stencil crosses a periodic face twice. That is nearly
- * every grid, and the quick loops of both back ends need much less than a walk for it. */
+ * every grid, and a quick loop needs much less than a walk for it. */
 #ifndef ABUT_CORE_WINDOW_H
 #define ABUT_CORE_WINDOW_H
 
@@ -12,20 +12,6 @@ typedef struct abut_window {
   int32_t below[3], above[3]; /* cells between the centre and the faces */
   bool crosses;
 } abut_window;
-
-ABUT_INLINE abut_window abut_window_of_stencil(const abut_level *level, uint32_t bucket,
-                                               uint32_t edge) {
-  abut_window window;
-  window.key = bucket - level->first;
-  window.crosses = edge;
-  ABUT_EACH_AXIS(k) {
-    window.low[k] = -level->span[k];
-    window.high[k] = level->span[k];
-    window.below[k] = abut_edge_room(edge, k, 0);
-    window.above[k] = abut_edge_room(edge, k, 1);
-  }
-  return window;
-}
 
 /* The part of a stencil within `reach` of a point. The reach must allow for float64 rounding. */
 ABUT_INLINE abut_window abut_window_near(const abut_level *level, bool periodic,
