@@ -128,12 +128,12 @@ ABUT_INLINE void interleave(char *to, const char *const from[], int arrays, int6
  */
 static char *pack(char *to, abut_particles *particles, const column *first, int arrays) {
   const int64_t width = first->width, bytes = first->count * width * arrays;
-  const char *from[3];
+  const char *from[3] = {pointer_of(particles, first)};
+  if (!from[0]) return to;
   bool packed = first->stride == arrays * width;
   for (int a = 0; a < arrays; ++a) {
     const char *copy = to + a * width;
     from[a] = pointer_of(particles, first + a);
-    if (!from[a]) return to;
     packed &= (uintptr_t)from[a] == (uintptr_t)from[0] + (uintptr_t)(a * width);
     memcpy((char *)particles + first[a].field, &copy, sizeof copy);
   }
