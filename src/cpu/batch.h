@@ -14,12 +14,17 @@ typedef struct batch {
   bool usable; /* so do the bands against every level */
 } batch;
 
+/* Magnitudes order as their bits do, and every compiler takes a maximum of integers in vectors. */
 static float largest_magnitude(const float *values, const batch *b) {
-  float largest = 0;
-#pragma omp simd reduction(max : largest)
-  for (size_t k = b->begin; k < b->end; ++k)
-    largest = fabsf(values[k]) > largest ? fabsf(values[k]) : largest;
-  return largest;
+  int32_t largest = 0;
+  for (size_t k = b->begin; k < b->end; ++k) {
+    int32_t bits;
+    memcpy(&bits, values + k, sizeof bits);
+    largest = ABUT_MAX(largest, bits & INT32_MAX);
+  }
+  float magnitude;
+  memcpy(&magnitude, &largest, sizeof magnitude);
+  return magnitude;
 }
 
 /* Takes as much of the range as lies in its first level. */
