@@ -5,10 +5,14 @@
 
 namespace abut {
 
+__device__ __forceinline__ bool is_over_limit(const abut_search_job &job) {
+  const bool may_stop = job.limit != UINT64_MAX && job.sink != ABUT_SINK_FILL;
+  return may_stop && abut_atomic_load(job.total) > job.limit;
+}
+
 /* Whether this thread's probe exists and is still wanted. */
 __device__ __forceinline__ bool is_wanted(const abut_search_job &job, int64_t item) {
-  const bool may_stop = job.limit != UINT64_MAX && job.sink != ABUT_SINK_FILL;
-  return item < abut_probe_count(&job) && !(may_stop && abut_atomic_load(job.total) > job.limit);
+  return item < abut_probe_count(&job) && !is_over_limit(job);
 }
 
 /* Up to 32 places, from an even one on. Bit b of a mask stands for place `first + b`. */
