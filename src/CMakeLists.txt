@@ -18,6 +18,13 @@ target_compile_definitions(abut_objects PRIVATE ABUT_STRICT_ARITHMETIC _DEFAULT_
 target_compile_options(abut_objects PRIVATE
   "$<$<COMPILE_LANGUAGE:C>:-fno-fast-math;-ffp-contract=off;-fno-math-errno;-fno-trapping-math>")
 
+# A CPU search has stack frames of many pages, which could step over a small stack's guard page.
+include(CheckCCompilerFlag)
+check_c_compiler_flag("-Werror -fstack-clash-protection" ABUT_HAS_STACK_PROBES)
+if(ABUT_HAS_STACK_PROBES)
+  target_compile_options(abut_objects PRIVATE $<$<COMPILE_LANGUAGE:C>:-fstack-clash-protection>)
+endif()
+
 # Only these files may use the wider instructions; the processor is asked at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   target_sources(abut_objects PRIVATE cpu/isa_avx2.c cpu/isa_avx512.c)

@@ -5,6 +5,10 @@
 #include <dirent.h>
 #include <omp.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static void run_trials(uint64_t seed) {
   scope outer = scope_open();
@@ -98,6 +102,38 @@ static void a_handle_passes_between_threads(void) {
   }
 }
 
+/* Searches on that stack in a child, and says whether the child lived. */
+static bool search_on_stack(abut_grid *grid, char *stack, size_t bytes) {
+  const pid_t child = fork();
+  if (child == 0) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    _exit(pthread_attr_init(&attributes) || pthread_attr_setstack(&attributes, stack, bytes) ||
+          pthread_create(&thread, &attributes, search_there, grid) || pthread_join(thread, NULL));
+  }
+  int status;
+  CHECK(child > 0 && waitpid(child, &status, 0) == child);
+  return status == 0;
+}
+
+/* With too little stack a search must stop at the guard, and not write to whatever lies below. */
+static void on_small_stacks(void) {
+  enum { KB = 1024, BELOW = 256 * KB, GUARD = 64 * KB, ENOUGH = 272 * KB };
+  if (SANITIZED) return;
+  char *memory =
+      mmap(NULL, BELOW + GUARD + ENOUGH, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  CHECK(memory != MAP_FAILED && mprotect(memory + BELOW, GUARD, PROT_NONE) == 0);
+  for (int k = 0; k < engine_count(); k++) {
+    abut_grid *grid = new_grid(engine(k));
+    for (size_t bytes = 32 * KB; bytes < ENOUGH; bytes += 16 * KB)
+      search_on_stack(grid, memory + BELOW + GUARD, bytes);
+    CHECK(search_on_stack(grid, memory + BELOW + GUARD, ENOUGH));
+  }
+  for (int at = 0; at < BELOW; at++) EQUAL(memory[at], 0);
+  munmap(memory, BELOW + GUARD + ENOUGH);
+}
+
 static void inside_the_callers_parallel_region(void) {
   uint64_t seed = (uint64_t)below(1000000);
 #pragma omp parallel num_threads(3)
@@ -124,4 +160,5 @@ static void from_one_thread_of_a_parallel_region(void) {
 
 TEST_MAIN(CPU_CASE(the_threads_asked_for_are_used), CPU_CASE(every_stage_has_a_team),
           CASE(eight_threads_with_their_own_handles), CASE(a_handle_passes_between_threads),
-          CASE(inside_the_callers_parallel_region), CASE(from_one_thread_of_a_parallel_region))
+          CPU_CASE(on_small_stacks), CASE(inside_the_callers_parallel_region),
+          CASE(from_one_thread_of_a_parallel_region))
