@@ -23,7 +23,8 @@ static int64_t find_near(const lists *l, const int64_t *key, int64_t guess, int6
   return -1;
 }
 
-/* After a far search fails, the next waits twice as long: unrelated lists cost little. */
+/* After a far search fails, the next waits for twice as many misses, until one finds what a near
+ * search could not. So unrelated lists cost little, and so do runs of new contacts. */
 static void match_range(const lists *l, abut_range range, int64_t *drift) {
   int64_t misses = 0, patience = MISSES_BEFORE_FAR;
   for (int64_t slot = range.begin; slot < range.end; ++slot) {
@@ -31,7 +32,8 @@ static void match_range(const lists *l, abut_range range, int64_t *drift) {
     const int64_t *key = l->new + 2 * slot;
     const bool far = misses >= patience;
     const int64_t near = misses > (int64_t)4 * MISSES_BEFORE_FAR ? 0 : NEAR;
-    const int64_t old = find_near(l, key, ABUT_MAX(slot + *drift, 0), far ? FAR : near);
+    const int64_t guess = ABUT_MAX(slot + *drift, 0);
+    const int64_t old = find_near(l, key, guess, far ? FAR : near);
     if (old < 0) {
       ++misses;
       if (far) patience *= 2;
@@ -40,7 +42,7 @@ static void match_range(const lists *l, abut_range range, int64_t *drift) {
     abut_track_link(l->job, slot, old, key[0] == l->old[2 * old] ? 1 : -1);
     *drift = old - slot;
     misses = 0;
-    patience = MISSES_BEFORE_FAR;
+    if (old > guess + NEAR || old < guess - NEAR - 1) patience = MISSES_BEFORE_FAR;
   }
 }
 
