@@ -45,6 +45,16 @@ static void a_long_pair_list(void) {
   }
 }
 
+/* Radii and a margin that nearly cancel leave float32 with nothing that it can decide. */
+static void a_margin_that_cancels_the_radii(void) {
+  const double huge = 0x1p51;
+  scene *s = with_radii(scene_gas(600, 25), huge - 1, huge + 1);
+  for (int64_t i = 0; i < s->count; i += 50) s->radii[i] = huge + 8;
+  for (int k = 0; k < engine_count(); k++)
+    expect_every_form(new_grid(engine(k)), k % 2 ? in_cube(scene_copy(s), 25) : s,
+                      radius_reach(ABUT_REACH_CONTACT, -2 * huge));
+}
+
 /* Particles that come in cell order reach a sort in a few long runs. */
 static void input_in_cell_order(void) {
   const scene *s = in_cube(scene_lattice(24, 24, 24, 1), 24);
@@ -68,4 +78,5 @@ static void a_crowd_that_vanishes(void) {
 }
 
 TEST_MAIN(CASE(thousands_in_one_bucket), CASE(rows_of_every_length), CASE(a_long_pair_list),
-          CASE(input_in_cell_order), CASE(a_crowd_that_vanishes))
+          CASE(a_margin_that_cancels_the_radii), CASE(input_in_cell_order),
+          CASE(a_crowd_that_vanishes))
