@@ -11,7 +11,7 @@ typedef struct batch {
   float margin;
   abut_sieve sieve; /* its band suits all the places */
   float crossing_band;
-  bool usable; /* so do the bands against every level */
+  bool usable; /* float32 can decide something, against every level and in every image */
 } batch;
 
 /* Magnitudes order as their bits do, and every compiler takes a maximum of integers in vectors. */

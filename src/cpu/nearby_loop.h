@@ -8,6 +8,8 @@
 
 enum { MOST_IN_GROUP = 48, MOST_NEARBY = 1024 };
 
+_Static_assert((int)MOST_NEARBY <= (int)OUTBOX_ROOM, "every nearby particle may be a hit");
+
 typedef struct nearby {
   PAGE_ALIGNED float x[MOST_NEARBY + LANES];
   float y[MOST_NEARBY + LANES], z[MOST_NEARBY + LANES];

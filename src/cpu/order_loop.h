@@ -1,5 +1,4 @@
-/* Sorts each row: by a network, by ranks if it is longer or has images, and failing that by a heap.
- */
+/* Sorts each row: by a network, by ranks if it is longer or has images, or else by a heap. */
 #ifndef ABUT_CPU_ORDER_LOOP_H
 #define ABUT_CPU_ORDER_LOOP_H
 

@@ -15,8 +15,8 @@ typedef struct progress {
   shortlist lists[2];
   batch batch;
   uint32_t doubters; /* members with doubts */
-  bool crowded;      /* with them */
-  bool found;        /* anything, in the latest group */
+  bool crowded;      /* doubts are so common that every scan takes care */
+  bool found;        /* the latest group had a hit */
   nearby near;
 } progress;
 

@@ -36,7 +36,7 @@ ABUT_INLINE void prefetch_copies(const abut_view *view, bool sized, size_t place
   if (sized) __builtin_prefetch(view->radius + place);
 }
 
-/* Lists places from `count` on, and returns the new count. `moved` is null if no run is. */
+/* Lists places from `count` on, and returns the new count. `moved` is null for plain rows. */
 ABUT_INLINE uint32_t list_places(shortlist *list, uint32_t count, const abut_view *view, bool sized,
                                  uint32_t begin, uint32_t end, const displacement *moved) {
   const uint32_t total = count + (end - begin);

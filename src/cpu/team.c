@@ -13,8 +13,7 @@ static bool forked;
 
 static void note_fork(void) { forked = true; }
 
-/* The library may be loaded after the fork. Linux flags a process that has not called exec since.
- */
+/* The library may be loaded after the fork. Linux flags a process that has yet to call exec. */
 static bool was_forked_before_loading(void) {
   enum { FORKED_WITHOUT_EXEC = 0x40, FIELDS_FROM_NAME_TO_FLAGS = 7 };
   char line[512];

@@ -23,8 +23,7 @@ static inline bool abut_take_range(abut_queue *queue, abut_range *range) {
 /* Takes ranges until there are none. */
 typedef void abut_worker(const void *job, abut_queue *queue);
 
-/* Runs `worker` on the threads that the call allows, or on this one if there are only a few ranges.
- */
+/* Runs `worker` on the threads that the call allows, or on this one if there are few ranges. */
 void abut_share(const abut_call *call, abut_worker *worker, const void *job, int64_t count,
                 int64_t grain);
 
