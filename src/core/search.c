@@ -80,6 +80,7 @@ static abut_search_job pass(const search *s, abut_sink sink, abut_mode mode) {
   job.i = s->list.i;
   job.j = s->list.j;
   job.images = sink == ABUT_SINK_COUNT ? NULL : s->list.images;
+  job.imaged = s->needs.images;
   job.offsets = s->list.offsets;
   return job;
 }

@@ -30,6 +30,7 @@ typedef struct abut_search_job {
   abut_sink sink;
   bool general, filtered, ghosts_once;
   bool sorted;    /* FILL: the rows are wanted in order */
+  bool imaged;    /* COUNT: the fill will write images */
   bool mirroring; /* with several levels, probes write to each other's rows */
   int32_t base;
   uint64_t capacity;      /* APPEND: entries beyond it are only counted */

@@ -30,7 +30,7 @@ ABUT_INLINE void begin_draft(const abut_search_job *job, int64_t probes, int64_t
   draft *d = job->grid.scratch;
   *d = (draft){.capacity = job->capacity, .block_count = ranges};
   const bool mirrors = job->mirroring && job->grid.view.plan->level_count > 1;
-  if (job->sink != ABUT_SINK_COUNT || !job->offsets || mirrors) return;
+  if (job->sink != ABUT_SINK_COUNT || !job->offsets || job->imaged || mirrors) return;
   /* A fill skips empty rows, and so is quick where few have entries. */
   if (job->capacity <= (uint64_t)probes / 8) return;
   const uint64_t blocks = ranges + job->capacity / DRAFT_BLOCK;
@@ -42,7 +42,7 @@ ABUT_INLINE void begin_draft(const abut_search_job *job, int64_t probes, int64_t
 /* The draft that a count should write or that a fill can read, or null. */
 ABUT_INLINE draft *draft_of(const abut_search_job *job) {
   draft *d = job->grid.scratch;
-  if (!d->entries || job->images) return NULL;
+  if (!d->entries) return NULL;
   return job->sink == ABUT_SINK_COUNT || d->used <= d->capacity ? d : NULL;
 }
 
