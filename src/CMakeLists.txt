@@ -49,14 +49,19 @@ file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/abut/detail/*.
 list(APPEND headers
   ${PROJECT_SOURCE_DIR}/include/abut/abut.h ${PROJECT_SOURCE_DIR}/include/abut/neighbours.h)
 
+# Gives a shared library its version, and lets it export only the names that begin with abut_.
+function(abut_set_abi library)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/abut.map)
+  set_target_properties(${library} PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${script})
+  target_link_options(${library} PRIVATE LINKER:--version-script=${script})
+endfunction()
+
 add_library(abut SHARED $<TARGET_OBJECTS:abut_objects>)
 add_library(abut_static STATIC $<TARGET_OBJECTS:abut_objects>)
 add_library(abut::abut ALIAS abut)
 add_library(abut::static ALIAS abut_static)
-set_target_properties(abut PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/abut.map)
-target_link_options(abut PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/abut.map)
+abut_set_abi(abut)
 set_target_properties(abut_static PROPERTIES OUTPUT_NAME abut EXPORT_NAME static)
 
 foreach(library abut abut_static)

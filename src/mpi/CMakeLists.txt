@@ -25,8 +25,8 @@ foreach(target abut_mpi abut_mpi_static)
 endforeach()
 target_link_libraries(abut_mpi PUBLIC abut::abut)
 target_link_libraries(abut_mpi_static PUBLIC abut::static)
-set_target_properties(abut_mpi PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH $ORIGIN
+abut_set_abi(abut_mpi)
+set_target_properties(abut_mpi PROPERTIES INSTALL_RPATH $ORIGIN
   INSTALL_RPATH_USE_LINK_PATH ON) # on a cluster, MPI is seldom where the loader looks
 
 if(ABUT_BENCHMARKS) # here, since it needs MPI and not Google Benchmark
