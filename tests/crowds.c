@@ -31,6 +31,20 @@ static void rows_of_every_length(void) {
   expect_every_form(grid, in_cube(scene_gas(sized(2000, 500), 3.5), 3.5), cutoff_reach(1, 0));
 }
 
+/* A clump over several cells has shuffled rows, up to lengths beyond the CPU's merges. */
+static void long_rows_out_of_order(void) {
+  const question asked = {.particles = scene_gas(sized(2300, 300), 2),
+                          .reach = cutoff_reach(1.9, 0)};
+  const answer *expected = oracle(asked);
+  for (int k = 0; k < engine_count(); k++) {
+    scope outer = scope_open();
+    abut_grid *grid = new_grid(engine(k));
+    build_scene(grid, asked.particles, asked.reach);
+    expect_search(grid, (outputs){.layout = k % 2, .flags = ABUT_LIST_SORTED}, expected);
+    scope_close(outer);
+  }
+}
+
 /* Beyond two million pairs, the CPU writes a list past its caches. */
 static void a_long_pair_list(void) {
   const question asked = {.particles = scene_gas(sized(2200, 100), 0.5),
@@ -77,6 +91,6 @@ static void a_crowd_that_vanishes(void) {
   }
 }
 
-TEST_MAIN(CASE(thousands_in_one_bucket), CASE(rows_of_every_length), CASE(a_long_pair_list),
-          CASE(a_margin_that_cancels_the_radii), CASE(input_in_cell_order),
+TEST_MAIN(CASE(thousands_in_one_bucket), CASE(rows_of_every_length), CASE(long_rows_out_of_order),
+          CASE(a_long_pair_list), CASE(a_margin_that_cancels_the_radii), CASE(input_in_cell_order),
           CASE(a_crowd_that_vanishes))

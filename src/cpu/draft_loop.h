@@ -4,8 +4,9 @@
 
 #include "draft.h"
 #include "order_loop.h"
+#include "prefetch.h"
 
-enum { DRAFT_AHEAD = 512 };
+enum { DRAFT_AHEAD = 512, ROWS_AHEAD = 12 };
 
 ABUT_INLINE void copy_entries(int32_t *to, const int32_t *from, uint32_t count, int32_t base) {
   uint32_t k = 0;
@@ -30,9 +31,13 @@ static draft_block copy_split_row(const draft *d, draft_block block, int32_t *to
 ABUT_INLINE void sort_entries(int32_t *to, const int32_t *from, uint32_t count, int32_t base) {
   for (int line = 0; line < 4; ++line)
     __builtin_prefetch(from + DRAFT_AHEAD + line * ABUT_INTS_IN_LINE);
-  if (network_sort(to, from, count, base)) return;
+  if (network_sort(to, from, count, base) || merge_sort(to, from, count, base)) return;
   copy_entries(to, from, count, base);
-  order_without_network(to, NULL, count);
+  abut_cpu_heap_sort(to, NULL, count);
+}
+
+ABUT_INLINE const int64_t *offsets_of(const abut_search_job *job, int64_t item) {
+  return job->offsets + (job->mode == ABUT_MODE_QUERIES ? item : job->grid.view.order[item]);
 }
 
 static void fill_from_draft(const abut_search_job *shared, const draft *d, draft_block block,
@@ -40,14 +45,15 @@ static void fill_from_draft(const abut_search_job *shared, const draft *d, draft
   const abut_search_job job = *shared;
   const int32_t *entries = d->entries;
   for (int64_t item = range.begin; item < range.end; ++item) {
-    const int64_t *row =
-        job.offsets + (job.mode == ABUT_MODE_QUERIES ? item : job.grid.view.order[item]);
+    const int64_t *row = offsets_of(&job, item);
+    const int64_t *ahead = offsets_of(&job, ABUT_MIN(item + ROWS_AHEAD, range.end - 1));
+    prefetch_entries(job.j + (ahead[0] - job.base), (size_t)(ahead[1] - ahead[0]));
     int32_t *to = job.j + (row[0] - job.base);
     const uint32_t length = (uint32_t)(row[1] - row[0]);
     if (!block.count && block.next) block = d->blocks[block.next];
     if (RARELY(length > block.count)) {
       block = copy_split_row(d, block, to, length, job.base);
-      if (job.sorted) order_without_network(to, NULL, length);
+      if (job.sorted) order_any_row(to, NULL, length);
       continue;
     }
     if (job.sorted)

@@ -30,11 +30,20 @@ ABUT_INLINE void compress(void *to, ints values, uint32_t mask) {
   store_ints(to, (ints)_mm256_permutevar8x32_epi32((__m256i)values, lanes));
 }
 
+/* A masked store is very slow on AMD's processors. Two that overlap do for most counts. */
 ABUT_INLINE void store_first(int32_t *to, ints values, uint32_t count) {
-  if (count >= LANES)
+  if (count >= LANES) {
     store_ints(to, values);
-  else
-    _mm256_maskstore_epi32(to, (__m256i)(lane_numbers() < (int32_t)count), (__m256i)values);
+  } else if (count >= LANES / 2) {
+    const ints last = lane_numbers() + (int32_t)(count - LANES / 2);
+    const __m256i upper = _mm256_permutevar8x32_epi32((__m256i)values, (__m256i)last);
+    _mm_storeu_si128((void *)to, _mm256_castsi256_si128((__m256i)values));
+    _mm_storeu_si128((void *)(to + count - LANES / 2), _mm256_castsi256_si128(upper));
+  } else if (count) {
+    to[count - 1] = values[2];
+    to[count > 1] = values[1];
+    to[0] = values[0];
+  }
 }
 
 ABUT_INLINE void stream(int32_t *to, ints values) {

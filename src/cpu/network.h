@@ -11,7 +11,12 @@ enum { NETWORK_VECTORS = 8, POSITION_BITS = 7 };
 
 _Static_assert(NETWORK_VECTORS *LANES <= 1 << POSITION_BITS, "every position has its bits");
 
-#define UNROLLED _Pragma("GCC unroll 8")
+/* Leaves in `first` the lower of each two values whose lanes differ in the bits of `flip`. */
+ABUT_INLINE void compare_two(ints *first, ints *second, int flip) {
+  const ints own = *first, other = flip_lanes(*second, flip);
+  *first = lower(own, other);
+  *second = flip_lanes(higher(own, other), flip);
+}
 
 /* Compares each value with the one whose position differs in the bits of `flip`, of which `top` is
  * the highest. */
@@ -19,13 +24,10 @@ ABUT_INLINE void compare_all(ints *row, int vectors, int flip, int top) {
   UNROLLED for (int v = 0; v < vectors; ++v) {
     const int w = v ^ flip / LANES;
     if (w < v || w >= vectors) continue;
-    const ints own = row[v], other = flip_lanes(row[w], flip % LANES);
-    if (w == v) {
-      row[v] = lower_or_higher(own, other, top);
-    } else {
-      row[v] = lower(own, other);
-      row[w] = flip_lanes(higher(own, other), flip % LANES);
-    }
+    if (w == v)
+      row[v] = lower_or_higher(row[v], flip_lanes(row[v], flip % LANES), top);
+    else
+      compare_two(row + v, row + w, flip % LANES);
   }
 }
 

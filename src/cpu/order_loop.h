@@ -1,8 +1,8 @@
-/* Sorts each row: by a network, by ranks if it is longer or has images, or else by a heap. */
+/* Sorts each row: by a network, or by ranks if it has images, or else by a heap. */
 #ifndef ABUT_CPU_ORDER_LOOP_H
 #define ABUT_CPU_ORDER_LOOP_H
 
-#include "network.h"
+#include "merge.h"
 
 enum { LONGEST_RANKED = 256, RANKED_TOGETHER = 16 };
 
@@ -25,15 +25,15 @@ static bool rank_sort(int32_t *j, int64_t *images, int length) {
   for (int k = 0; k < length; ++k) sum += ranks[k];
   if (sum != length * (length - 1) / 2) return false;
   for (int k = 0; k < length; ++k) j[ranks[k]] = keys[k];
-  if (!images) return true;
   memcpy(old_images, images, (size_t)length * sizeof *images);
   for (int k = 0; k < length; ++k) images[ranks[k]] = old_images[k];
   return true;
 }
 
-static void order_without_network(int32_t *j, int64_t *images, int64_t length) {
-  if (length > LONGEST_RANKED || !rank_sort(j, images, (int)length))
-    abut_cpu_heap_sort(j, images, length);
+static void order_any_row(int32_t *j, int64_t *images, int64_t length) {
+  const bool done = images ? length <= LONGEST_RANKED && rank_sort(j, images, (int)length)
+                           : merge_sort(j, j, length, 0);
+  if (!done) abut_cpu_heap_sort(j, images, length);
 }
 
 /* Unless most rows are `thin`, sorting a trivial one costs less than a branch round it. */
@@ -43,7 +43,7 @@ ABUT_INLINE void order_row(const abut_search_job *job, int64_t row, bool thin) {
   int32_t *j = job->j + first;
   int64_t *images = job->images ? job->images + first : NULL;
   if ((thin || images) && length < 2) return;
-  if (images || !network_sort(j, j, length, 0)) order_without_network(j, images, length);
+  if (images || !network_sort(j, j, length, 0)) order_any_row(j, images, length);
 }
 
 /* A row's first load would wait for the last store of the row before it, so a few runs of rows take

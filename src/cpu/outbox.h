@@ -5,6 +5,7 @@
 
 #include "core/judge.h"
 #include "draft.h"
+#include "prefetch.h"
 #include "vectors.h"
 
 /* The job's sink, or a count that also writes the draft. */
@@ -153,6 +154,7 @@ ABUT_INLINE void hold(outbox *box, delivery sink, int32_t i, uint32_t count) {
     if (end >= DRAFT_BLOCK) send_draft(box, false);
   } else {
     box->pieces[box->piece_count] = (piece){box->slot, count};
+    prefetch_entries(box->job->j + box->slot, count);
     box->piece_count += count > 0;
     box->slot += count;
     if (end > FULL_OF_PIECES) send_pieces(box);

@@ -7,9 +7,9 @@
 #include "cache.h"
 #include "steps.h"
 
-/* Asks for what a range of places will write. */
+/* Asks for what a range of places will write. Of a row that is only the first line, which brings
+ * its page to the TLB. */
 ABUT_INLINE void prefetch_rows(const abut_search_job *job, abut_range range) {
-  enum { MOST_ENTRIES = 256 };
   const int32_t *order = job->grid.view.order;
   if (job->sink == ABUT_SINK_COUNT && job->lengths)
     for (int64_t place = range.begin; place < range.end; ++place)
@@ -17,15 +17,14 @@ ABUT_INLINE void prefetch_rows(const abut_search_job *job, abut_range range) {
   if (job->sink != ABUT_SINK_FILL) return;
   for (int64_t place = range.begin; place < range.end; ++place)
     __builtin_prefetch(job->offsets + order[place], 0, TO_L2);
-  for (int64_t place = range.begin; place < range.end; ++place) {
-    const int64_t *row = job->offsets + order[place];
-    const int32_t *entries = job->j + (row[0] - job->base);
-    const int64_t length = ABUT_MIN(row[1] - row[0], (int64_t)MOST_ENTRIES);
-    __builtin_prefetch(entries, 1, TO_L2);
-    __builtin_prefetch(entries + length, 1, TO_L2);
-    for (int64_t k = ABUT_INTS_IN_LINE; k < length; k += ABUT_INTS_IN_LINE)
-      __builtin_prefetch(entries + k, 1, TO_L2);
-  }
+  for (int64_t place = range.begin; place < range.end; ++place)
+    __builtin_prefetch(job->j + (job->offsets[order[place]] - job->base), 1, TO_L2);
+}
+
+/* Asks for the lines of entries that are about to be written. */
+ABUT_INLINE void prefetch_entries(const int32_t *first, size_t count) {
+  for (size_t k = 0; k < count; k += ABUT_INTS_IN_LINE) __builtin_prefetch(first + k, 1);
+  __builtin_prefetch(first + count, 1);
 }
 
 /* Asks for the exact values that some places will be the first in a while to meet: those in the

@@ -11,15 +11,20 @@
 #include "group.h"
 #include "vector_sieve.h"
 
-enum { MOST_LISTED = 2048, READ_AHEAD = 48 };
+/* In a thin scene nearly every run is listed in one turn of the loop, whose end is then foreseen.
+ */
+enum { MOST_LISTED = 2048, LISTED_TOGETHER = 16, READ_AHEAD = 48 };
+enum { LIST_SIZE = MOST_LISTED + 2 * LISTED_TOGETHER };
+
+_Static_assert((int)LISTED_TOGETHER <= (int)ABUT_PADDING, "a turn may read beyond the last place");
 
 /* The members themselves come first. */
 typedef struct shortlist {
-  PAGE_ALIGNED float x[MOST_LISTED + 2 * LANES];
-  float y[MOST_LISTED + 2 * LANES], z[MOST_LISTED + 2 * LANES], radius[MOST_LISTED + 2 * LANES];
-  int32_t index[MOST_LISTED + 2 * LANES];
-  int32_t image[MOST_LISTED + 2 * LANES]; /* of displacements, if the group is at an edge */
-  uint32_t count;                         /* over MOST_LISTED if they did not fit */
+  PAGE_ALIGNED float x[LIST_SIZE];
+  float y[LIST_SIZE], z[LIST_SIZE], radius[LIST_SIZE];
+  int32_t index[LIST_SIZE];
+  int32_t image[LIST_SIZE]; /* of displacements, if the group is at an edge */
+  uint32_t count;           /* over MOST_LISTED if they did not fit */
   group group;
 } shortlist;
 
@@ -36,6 +41,20 @@ ABUT_INLINE void prefetch_copies(const abut_view *view, bool sized, size_t place
   if (sized) __builtin_prefetch(view->radius + place);
 }
 
+ABUT_INLINE void list_vector(shortlist *list, size_t to, const abut_view *view, bool sized,
+                             size_t from, const displacement *moved) {
+  floats x = load(view->x + from), y = load(view->y + from), z = load(view->z + from);
+  if (moved) {
+    x += moved->by[0], y += moved->by[1], z += moved->by[2];
+    store_ints(list->image + to, broadcast_int(moved->image));
+  }
+  store(list->x + to, x);
+  store(list->y + to, y);
+  store(list->z + to, z);
+  if (sized) store(list->radius + to, load(view->radius + from));
+  store_ints(list->index + to, load_ints(view->order + from));
+}
+
 /* Lists places from `count` on, and returns the new count. `moved` is null for plain rows. */
 ABUT_INLINE uint32_t list_places(shortlist *list, uint32_t count, const abut_view *view, bool sized,
                                  uint32_t begin, uint32_t end, const displacement *moved) {
@@ -43,19 +62,11 @@ ABUT_INLINE uint32_t list_places(shortlist *list, uint32_t count, const abut_vie
   if (total > MOST_LISTED) return MOST_LISTED + 1;
   size_t from = begin, to = count;
   do {
-    floats x = load(view->x + from), y = load(view->y + from), z = load(view->z + from);
     prefetch_copies(view, sized, from + READ_AHEAD);
-    if (moved) {
-      x += moved->by[0], y += moved->by[1], z += moved->by[2];
-      store_ints(list->image + to, broadcast_int(moved->image));
-    }
-    store(list->x + to, x);
-    store(list->y + to, y);
-    store(list->z + to, z);
-    if (sized) store(list->radius + to, load(view->radius + from));
-    store_ints(list->index + to, load_ints(view->order + from));
-    to += LANES;
-  } while ((from += LANES) < end);
+    UNROLLED for (int k = 0; k < LISTED_TOGETHER; k += LANES)
+        list_vector(list, to + k, view, sized, from + k, moved);
+    to += LISTED_TOGETHER;
+  } while ((from += LISTED_TOGETHER) < end);
   return total;
 }
 

@@ -11,6 +11,8 @@
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 
+#define UNROLLED _Pragma("GCC unroll 16")
+
 /* The same, at any address. */
 typedef floats loose_floats __attribute__((aligned(4), may_alias));
 typedef ints loose_ints __attribute__((aligned(4), may_alias));
