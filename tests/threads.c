@@ -119,7 +119,7 @@ static bool search_on_stack(abut_grid *grid, char *stack, size_t bytes) {
 
 /* With too little stack a search must stop at the guard, and not write to whatever lies below. */
 static void on_small_stacks(void) {
-  enum { KB = 1024, BELOW = 256 * KB, GUARD = 64 * KB, ENOUGH = 272 * KB };
+  enum { KB = 1024, BELOW = 256 * KB, GUARD = 64 * KB, ENOUGH = 384 * KB }; /* as documented */
   if (SANITIZED) return;
   char *memory =
       mmap(NULL, BELOW + GUARD + ENOUGH, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
