@@ -67,8 +67,10 @@ __device__ void plan_in_block(const abut_build_job &job, workbench &on, TakeSamp
     if (thread == ABUT_SAMPLES && !sized) abut_plan_levels(&job, &on.survey, plan, nullptr);
     __syncthreads();
     sort_sample(on);
-    if (thread == 0 && sized) abut_plan_levels(&job, &on.survey, plan, &on.sorted);
-    __syncwarp();
+    if (sized) {
+      if (thread == 0) abut_plan_levels(&job, &on.survey, plan, &on.sorted);
+      __syncthreads(); /* the other warps may load the count of levels too */
+    }
     if (thread < warp_size && thread < plan->level_count)
       abut_plan_lay_out(&job, plan, &on.sorted, thread);
     if (thread == warp_size) abut_plan_origin(plan, &on.sorted);
