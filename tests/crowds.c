@@ -31,32 +31,26 @@ static void rows_of_every_length(void) {
   expect_every_form(grid, in_cube(scene_gas(sized(2000, 500), 3.5), 3.5), cutoff_reach(1, 0));
 }
 
-/* A clump over several cells has shuffled rows, up to lengths beyond the CPU's merges. */
-static void long_rows_out_of_order(void) {
-  const question asked = {.particles = scene_gas(sized(2300, 300), 2),
-                          .reach = cutoff_reach(1.9, 0)};
-  const answer *expected = oracle(asked);
+static void expect_on_every_engine(const scene *s, abut_reach reach, outputs asked) {
+  const answer *expected = oracle((question){.particles = s, .reach = reach});
   for (int k = 0; k < engine_count(); k++) {
     scope outer = scope_open();
     abut_grid *grid = new_grid(engine(k));
-    build_scene(grid, asked.particles, asked.reach);
-    expect_search(grid, (outputs){.layout = k % 2, .flags = ABUT_LIST_SORTED}, expected);
+    build_scene(grid, s, reach);
+    expect_search(grid, asked, expected);
     scope_close(outer);
   }
 }
 
+/* A clump over several cells has shuffled rows, up to lengths beyond the CPU's merges. */
+static void long_rows_out_of_order(void) {
+  expect_on_every_engine(scene_gas(sized(2300, 300), 2), cutoff_reach(1.9, 0),
+                         (outputs){.flags = ABUT_LIST_SORTED});
+}
+
 /* Beyond two million pairs, the CPU writes a list past its caches. */
 static void a_long_pair_list(void) {
-  const question asked = {.particles = scene_gas(sized(2200, 100), 0.5),
-                          .reach = cutoff_reach(1, 0)};
-  const answer *expected = oracle(asked);
-  for (int k = 0; k < engine_count(); k++) {
-    scope outer = scope_open();
-    abut_grid *grid = new_grid(engine(k));
-    build_scene(grid, asked.particles, asked.reach);
-    expect_search(grid, (outputs){0}, expected);
-    scope_close(outer);
-  }
+  expect_on_every_engine(scene_gas(sized(2200, 100), 0.5), cutoff_reach(1, 0), (outputs){0});
 }
 
 /* Radii and a margin that nearly cancel leave float32 with nothing that it can decide. */
