@@ -10,7 +10,7 @@ static uint64_t hash(int64_t i, int64_t j) {
 }
 
 lattice *build_lattice(int64_t side, double cutoff, int32_t sort) {
-  if (side > 200) allow_seconds(on_cuda() ? 120 : 1200);
+  if (side > 200 && !on_cuda()) allow_seconds(1200);
   lattice *l = NEW(lattice, 1);
   l->side = side;
   l->count = side * side * side;

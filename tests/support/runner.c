@@ -16,6 +16,10 @@
 
 enum { SKIPPED = 77, FAILURES_PER_CASE = 6, QUICK_DIVISOR = 16 };
 
+/* After this long a case is taken to hang. Tests that run side by side take turns on the GPU, which
+ * makes a case with many waits several times slower. */
+enum { CPU_SECONDS = 300, CUDA_SECONDS = 120 };
+
 #define PROGRESS_FILE "ABUT_TEST_PROGRESS_FILE"
 
 int32_t test_backend;
@@ -50,7 +54,7 @@ static void run_once(char **argv, const test_case *test, int seed) {
   note("repeat with: %s%s %s %s %d", test_quick ? "ABUT_TEST_QUICK=1 " : "", argv[0], argv[1],
        test->name, seed);
   random_seed((uint64_t)seed);
-  allow_seconds(on_cuda() ? 30 : 300);
+  allow_seconds(on_cuda() ? CUDA_SECONDS : CPU_SECONDS);
   test->run();
   scope_close(outer);
 }
