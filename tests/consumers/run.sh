@@ -57,7 +57,10 @@ expect_command() {
 case_find_package() {
   install_and_move
   build_c_only find_package
-  if grep -rIlF -e "$work/installed" -e "$SOURCE/" -e "$BUILD/" moved; then return 1; fi
+  # Only the start of a path counts, or a source tree at /abut would be found in include/abut/.
+  local start='(?<![\w.}])(-[IL])?' status=0
+  grep -rIlP "$start(\Q$work/installed\E|\Q$SOURCE/\E|\Q$BUILD/\E)" moved || status=$?
+  [ "$status" = 1 ]
 }
 
 case_fetch_content() {
