@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SKIPPED = 77, FAILURES_PER_CASE = 6, QUICK_DIVISOR = 16 };
+enum { BAD_USAGE = 2, SKIPPED = 77, FAILURES_PER_CASE = 6, QUICK_DIVISOR = 16 };
 
 /* After this long a case is taken to hang. Tests that run side by side take turns on the GPU, which
  * makes a case with many waits several times slower. */
@@ -105,9 +105,13 @@ static int supervise(char **argv, int count) {
 }
 
 static int run_named(int argc, char **argv, const test_case *test) {
-  require_backend();
   int first = argc > 3 ? (int)strtol(argv[3], NULL, 10) : 1;
   int last = argc > 3 ? (int)strtol(argv[argc - 1], NULL, 10) : test->seeds;
+  if (first > last) {
+    fprintf(stderr, "nothing to run: the first seed, %d, is after the last, %d\n", first, last);
+    return BAD_USAGE;
+  }
+  require_backend();
   for (int seed = first; seed <= last; seed++) run_once(argv, test, seed);
   printf("ok     %s (seeds %d to %d)\n", test->name, first, last);
   return EXIT_SUCCESS;
@@ -116,7 +120,7 @@ static int run_named(int argc, char **argv, const test_case *test) {
 static int usage(const char *program, const test_case *cases, int count) {
   fprintf(stderr, "usage: %s cpu|cuda [CASE [FIRST_SEED [LAST_SEED]]]\n", program);
   for (int k = 0; k < count; k++) fprintf(stderr, "  %s\n", cases[k].name);
-  return 2;
+  return BAD_USAGE;
 }
 
 int run_cases(int argc, char **argv, const test_case *cases, int count) {
