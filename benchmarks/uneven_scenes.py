@@ -2,8 +2,9 @@
 """Times a build and a search of each uneven scene, beside those of an even one.
 
 The even scene is a uniform cube with as many particles, queries and entries, and the same kind of
-list. A figure is the median of several steps on a warm grid. Some rows of each list are counted
-again in NumPy, and the exit status is 1 if one differs.
+list. It has more queries if its rows would otherwise be very long. A figure is the median of
+several steps on a warm grid. Some rows of each list are counted again in NumPy, and the exit status
+is 1 if one differs.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ import abut
 from runner import uneven
 from runner.uneven import Scene
 
-TARGET, CHECKED_ROWS = 3, 6
+TARGET, CHECKED_ROWS, MAX_EVEN_ROW = 3, 6, 200
 
 
 def is_full(scene: Scene) -> bool:
@@ -38,7 +39,8 @@ def in_precision(scene: Scene) -> Scene:
 def even_like(scene: Scene, entries: int) -> Scene:
     """Returns a uniform scene in which the search finds about this many entries."""
     rng, n = np.random.default_rng(2), len(scene.xyz)
-    rows = n if scene.queries is None else len(scene.queries)
+    # A few queries with very long rows are themselves uneven, so more queries share their entries.
+    rows = n if scene.queries is None else max(len(scene.queries), entries // MAX_EVEN_ROW)
     neighbours = max(entries, 1) / rows * (1 if is_full(scene) else 2)
     side = uneven.side_for(n, neighbours)
     has_radii = scene.radii is not None and scene.queries is None

@@ -26,7 +26,7 @@ abut_add_objects(abut_objects
   api/ticket.c api/tracker.c api/update.c api/validate.c api/version.c api/visit.c
   core/runtime/buffer.c core/runtime/call_scope.c core/runtime/error.c core/runtime/step_handle.c
   core/runtime/timer.c
-  core/build/build.c core/build/particle_store.c core/build/reorder.c
+  core/build/build.c core/build/particle_store.c core/build/reorder.c core/build/type_table.c
   core/search/search.c core/search/statistics.c
   core/list/refresh.c core/list/result.c
   core/history/tracker.c core/history/update.c core/history/verlet_tracker.c
@@ -34,7 +34,7 @@ abut_add_objects(abut_objects
   cpu/runtime/copy.c cpu/runtime/parallel_for.c cpu/runtime/scan.c cpu/simd/dispatch.c
   cpu/build/counting_sort.c cpu/build/grid_params.c cpu/build/ingest.c cpu/build/query_order.c
   cpu/search/passes.c cpu/search/row_block.c
-  cpu/list/heap_sort.c cpu/list/status.c cpu/list/update_check.c
+  cpu/list/heap_sort.c cpu/list/padding.c cpu/list/status.c cpu/list/update_check.c
   cpu/history/sequential_match.c)
 set(objects $<TARGET_OBJECTS:abut_objects>)
 
@@ -54,9 +54,12 @@ if(ABUT_HAS_CUDA)
     cuda/backend.c cuda/for_each.cu
     cuda/runtime/copy.cu cuda/runtime/device.c cuda/runtime/graph.c cuda/runtime/scan.cu
     cuda/build/counting_sort.cu cuda/build/grid_params.cu cuda/build/ingest.cu
-    cuda/build/ingest_fused.cu cuda/build/radix_sort.cu
-    cuda/search/general_traversal.cu cuda/search/search.cu
-    cuda/list/row_indices.cu cuda/list/row_sort.cu cuda/list/status.cu cuda/list/update_check.cu)
+    cuda/build/ingest_fused.cu cuda/build/occupancy.cu cuda/build/radix_sort.cu
+    cuda/search/fast_append.cu cuda/search/fast_count.cu cuda/search/fast_fill.cu
+    cuda/search/fast_padded.cu cuda/search/general_traversal.cu cuda/search/passes.cu
+    cuda/search/query_points.cu
+    cuda/list/entries.cu cuda/list/geometry.cu cuda/list/long_rows.cu cuda/list/padding.cu
+    cuda/list/row_sort.cu cuda/list/status.cu cuda/list/update_check.cu)
   target_compile_definitions(abut_objects PRIVATE ABUT_WITH_CUDA)
   target_include_directories(abut_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   # The library's own CUB kernels must not be merged with a caller's of another version.

@@ -103,6 +103,7 @@ endforeach()
 add_library_test(skins stepping/refresh.c)
 add_library_test(events stepping/tracker.c LABELS threads)
 add_library_test(event_faults stepping/tracker_errors.c)
+add_library_test(update_molecular stepping/update_molecular.c)
 
 # The tests of abut_update share a small simulator, whose force kernel is compiled with fast math.
 file(GLOB simulation_sources CONFIGURE_DEPENDS stepping/simulation/*.c)
@@ -127,6 +128,7 @@ add_library_test(update_streams async/update_streams.c WITH_SIMULATION
   ONLY cuda LIBRARY abut::static LABELS timing SOURCES async/kernels.cu)
 
 add_library_test(arguments errors/arguments.c)
+add_library_test(list_options errors/list_options.c)
 add_library_test(bad_data errors/bad_data.c)
 add_library_test(limits errors/limits.c)
 add_library_test(out_of_memory errors/out_of_memory.c)

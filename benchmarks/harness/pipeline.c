@@ -1,7 +1,5 @@
 #include "pipeline.h"
 
-#include "filters.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,21 +13,26 @@ bool pipeline_ok(const pipeline *work, abut_status status) {
 }
 
 int64_t pipeline_entries_per_pair(const pipeline *work) {
-  return work->output == OUTPUT_CSR ? 2 : 1;
+  return work->result_options.flags & ABUT_LIST_FULL ? 2 : 1;
 }
 
-/* Each particle, as a query, also finds itself. */
+/* Returns the entries beyond so many for each pair. Each particle, as a query, also finds itself.
+ */
 static int64_t own_entries(const pipeline *work) {
-  return work->search.queries ? work->frames[0].particles.count : 0;
+  if (pipeline_entries_per_pair(work) == 1) return 0;
+  return work->search.queries ? work->frames[0].particles.count : -work->in_one_row;
 }
 
 int64_t pipeline_output_bytes(const pipeline *work, int64_t entries) {
   const int64_t rows = work->frames[0].particles.count;
   if (work->output == OUTPUT_COUNTS) return 4 * rows;
   const uint32_t fields = work->result_options.fields;
-  const int64_t geometry = (fields & ABUT_FIELD_SHIFT ? 12 : 0) +
-                           (fields & ABUT_FIELD_DISTANCE ? 8 : 0) +
-                           (fields & ABUT_FIELD_VECTOR ? 24 : 0);
+  const int64_t geometry =
+      (fields & ABUT_FIELD_SHIFT ? 12 : 0) + (fields & ABUT_FIELD_DISTANCE ? 8 : 0) +
+      (fields & ABUT_FIELD_VECTOR ? 24 : 0) + (fields & ABUT_FIELD_DISTANCE32 ? 4 : 0) +
+      (fields & ABUT_FIELD_VECTOR32 ? 12 : 0);
+  if (work->result_options.width)
+    return 4 * rows + (4 + geometry) * rows * work->result_options.width;
   return geometry * entries +
          (work->output == OUTPUT_CSR ? 8 * (rows + 1) + 4 * entries : 8 * entries);
 }
@@ -48,7 +51,30 @@ static bool create_grid(pipeline *work, bench_case *parsed) {
   return pipeline_ok(work, abut_grid_create(options, &work->grid, &work->error));
 }
 
-static bool create_result(pipeline *work, bench_case *parsed) {
+/* Returns the least multiple of eight that holds the scene's longest row, or 0 after a failure. */
+static int32_t find_width(pipeline *work) {
+  abut_result_options options = work->result_options;
+  abut_result *narrow = NULL;
+  options.width = 1;
+  abut_status status =
+      abut_build(work->grid, &work->frames[0].particles, &work->reach, &work->error);
+  if (!status) status = abut_result_create(work->grid, &options, &narrow, &work->error);
+  if (!status) status = abut_search(work->grid, &work->search, narrow, &work->error);
+  abut_result_destroy(narrow);
+  if (status == ABUT_ERROR_CAPACITY) return (int32_t)(work->error.needed + 7) / 8 * 8;
+  return pipeline_ok(work, status) ? 8 : 0;
+}
+
+static bool create_result(pipeline *work) {
+  abut_result_options *options = &work->result_options;
+  if (options->layout == ABUT_LAYOUT_PADDED) {
+    if (!(options->width = find_width(work))) return false;
+    work->capacity = options->width * work->frames[0].particles.count;
+  }
+  return pipeline_ok(work, abut_result_create(work->grid, options, &work->result, &work->error));
+}
+
+static void choose_outputs(pipeline *work, bench_case *parsed) {
   abut_result_options options = {.size = sizeof options};
   if (work->output == OUTPUT_COUNTS) options.layout = ABUT_LAYOUT_COUNTS;
   if (work->output == OUTPUT_CSR) options.layout = ABUT_LAYOUT_CSR, options.flags = ABUT_LIST_FULL;
@@ -56,8 +82,18 @@ static bool create_result(pipeline *work, bench_case *parsed) {
   if (case_value(parsed, "shifts")) options.fields |= ABUT_FIELD_SHIFT;
   if (case_value(parsed, "distances")) options.fields |= ABUT_FIELD_DISTANCE;
   if (case_value(parsed, "vectors")) options.fields |= ABUT_FIELD_VECTOR;
+  if (case_value(parsed, "distances32")) options.fields |= ABUT_FIELD_DISTANCE32;
+  if (case_value(parsed, "vectors32")) options.fields |= ABUT_FIELD_VECTOR32;
+  if (work->output == OUTPUT_CSR) {
+    const int padded =
+        case_choice(parsed, "padded", (const char *[]){"no", "rows", "columns", NULL});
+    if (case_value(parsed, "half")) options.flags &= ~(uint32_t)ABUT_LIST_FULL;
+    if (padded) options.layout = ABUT_LAYOUT_PADDED, options.filler = -1;
+    if (padded == 2) options.flags |= ABUT_LIST_COLUMN_MAJOR;
+  }
+  if (work->filter.kind == FILTER_TAGS && work->output != OUTPUT_COUNTS)
+    options.flags |= ABUT_LIST_TAGS_IN_J;
   work->result_options = options;
-  return pipeline_ok(work, abut_result_create(work->grid, &options, &work->result, &work->error));
 }
 
 /* Multiplying by an odd number is one-to-one, and spreads the ids over 62 bits. */
@@ -111,21 +147,24 @@ static bool add_tracking(pipeline *work, bench_case *parsed, const char *other_n
 }
 
 /* The total that the filter should leave is counted from the unfiltered list. */
-static bool add_filter(pipeline *work, filter_kind kind) {
+static bool add_filter(pipeline *work) {
   pipeline_frame *frame = &work->frames[0];
   abut_error *error = &work->error;
   abut_pairs list = {.size = sizeof list};
   abut_result *plain = NULL;
   if (work->tracker) return bench_fail("filter= does not go with track=");
-  abut_status status = abut_result_create(work->grid, NULL, &plain, error);
+  const abut_result_options options = {
+      .size = sizeof options, .fields = work->filter.kind == FILTER_TYPES ? ABUT_FIELD_VECTOR : 0};
+  abut_status status = abut_result_create(work->grid, &options, &plain, error);
   if (!status) status = abut_build(work->grid, &frame->particles, &work->reach, error);
   if (!status) status = abut_search(work->grid, NULL, plain, error);
   if (!status) status = abut_result_fetch(plain, &list, error);
   const bool is_right = list.count == frame->pairs;
-  frame->pairs = filter_count(kind, &list);
+  const bool added = filter_add(&work->filter, work->input, &frame->particles, &work->reach);
+  frame->pairs = filter_count(&work->filter, &list, &work->in_one_row);
   abut_result_destroy(plain);
   return pipeline_ok(work, status) && (is_right || bench_fail("the unfiltered total is wrong")) &&
-         filter_add(kind, work->input, &frame->particles, work->filter_arrays);
+         added;
 }
 
 static bool reserve(pipeline *work) {
@@ -145,22 +184,24 @@ static bool reserve(pipeline *work) {
 bool pipeline_open(pipeline *work, bench_case *parsed) {
   const scene *first = &parsed->scene;
   const char *other_name = case_value(parsed, "track");
-  static const char *const filters[] = {"none", "ghosts", "masks", "bodies", "exclusions", NULL};
-  const filter_kind filter = (filter_kind)case_choice(parsed, "filter", filters);
+  const filter_kind kind = work->filter.kind =
+      (filter_kind)case_choice(parsed, "filter", filter_names);
   work->output = parsed->output;
   work->reach =
       (abut_reach){.size = sizeof(abut_reach), .cutoff = first->radii ? 0 : first->header.cutoff};
   work->search.size = sizeof work->search;
   if (case_value(parsed, "queries")) {
-    if (work->output != OUTPUT_CSR || other_name || filter != FILTER_NONE)
+    if (work->output != OUTPUT_CSR || other_name || kind != FILTER_NONE)
       return bench_fail("queries go only with csr, and with neither track= nor filter=");
     work->search.queries = &work->frames[0].particles;
   }
-  return create_grid(work, parsed) && create_result(work, parsed) &&
+  choose_outputs(work, parsed);
+  return create_grid(work, parsed) &&
          (!case_value(parsed, "ids") || make_ids(work, first->header.count)) &&
          add_frame(work, parsed, first) &&
          (!other_name || add_tracking(work, parsed, other_name)) &&
-         (filter == FILTER_NONE || add_filter(work, filter)) && (!work->reserved || reserve(work));
+         (kind == FILTER_NONE || add_filter(work)) && create_result(work) &&
+         (!work->reserved || reserve(work));
 }
 
 bool pipeline_renew(pipeline *work) {
@@ -194,7 +235,7 @@ bool pipeline_run(pipeline *work, int frame) {
 
 static bool inspect_result(pipeline *work, bench_report *report) {
   abut_pairs pairs = {.size = sizeof pairs};
-  if (work->output == OUTPUT_COUNTS)
+  if (work->output == OUTPUT_COUNTS && !work->in_one_row)
     return pipeline_ok(work, abut_result_fetch(work->result, &pairs, &work->error)) &&
            report_counts(report, pairs.counts, pairs.rows);
   if (!pipeline_ok(work, abut_result_wait(work->result, &pairs, &work->error))) return false;
@@ -248,8 +289,8 @@ void pipeline_close(pipeline *work) {
   abut_grid_destroy(work->grid);
   counting_allocator_destroy(work->counter);
   if (work->ids) work->input->release(work->ids);
-  for (int k = 0; k < 2; k++)
-    if (work->filter_arrays[k]) work->input->release(work->filter_arrays[k]);
+  for (int k = 0; k < FILTER_ARRAYS; k++)
+    if (work->filter.arrays[k]) work->input->release(work->filter.arrays[k]);
   for (int k = 0; k < work->frame_count; k++) {
     work->input->release(work->frames[k].reals);
     work->backend_space->release(work->frames[k].history);

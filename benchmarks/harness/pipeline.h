@@ -3,6 +3,7 @@
 #ifndef BENCH_PIPELINE_H
 #define BENCH_PIPELINE_H
 
+#include "filters.h"
 #include "memory_space.h"
 #include "method.h"
 
@@ -35,7 +36,8 @@ typedef struct pipeline {
   int64_t steps;
   int64_t capacity; /* A reserved list holds this many entries. */
   int64_t *ids;
-  void *filter_arrays[2];
+  filter filter;
+  int64_t in_one_row; /* A full list holds so many pairs only once. */
   counting_allocator *counter;
   abut_error error;
 } pipeline;

@@ -5,6 +5,7 @@ Targets in milliseconds are for an H100. docs/benchmarks.md says how a case is s
 
 from __future__ import annotations
 
+import itertools
 import os
 from dataclasses import dataclass
 
@@ -27,15 +28,20 @@ def faster(case: str, than: str, at_least: float | None = None) -> Measurement:
 
 
 GPU_TARGETS: dict[str, dict[str, float | None]] = {
-    "sparse-1e5": {"half": 0.03, "counts": 0.035, "csr": None},
+    "sparse-1e5": {"half": 0.025, "counts": 0.035, "csr": None},
     "sparse-1e6": {"half": None, "counts": None, "csr": None},
-    "granular-1e6": {"half": 0.135, "counts": 0.15, "csr": 0.27},
-    "fluid-1e6": {"half": 0.21, "counts": 0.22, "csr": 0.45},
-    "liquid-1e6": {"half": 0.34, "counts": 0.33, "csr": 0.75},
+    "granular-1e6": {"half": 0.105, "counts": 0.15, "csr": 0.27},
+    "fluid-1e6": {"half": 0.175, "counts": 0.22, "csr": 0.45},
+    "liquid-1e6": {"half": 0.27, "counts": 0.33, "csr": 0.75},
     "cluster-1e6": {"half": 0.28, "counts": 0.28, "csr": 0.55},
-    "graded-1e6": {"half": 0.5, "counts": None, "csr": None},
+    "graded-1e6": {"half": 0.25, "counts": None, "csr": None},
     "granular-1e7": {"half": 1.15},
     "liquid-1e7": {"half": 3.3},
+}
+GPU_ORDERED_TARGETS = {
+    "granular": [0.09, 0.17, 0.12],
+    "fluid": [0.16, 0.29, 0.23],
+    "liquid": [0.25, 0.54, 0.4],
 }
 EQUAL_RADII = ["sparse-1e5", "granular-1e6", "fluid-1e6", "liquid-1e6", "cluster-1e6"]
 SCENES = [*EQUAL_RADII, "graded-1e6"]
@@ -89,10 +95,14 @@ def _hard_inputs(method: str, options: str = "") -> list[Measurement]:
 
 def _filters(method: str, options: str, limit: float, exclusions: float) -> list[Measurement]:
     """Compares each filter with the list that it extends."""
-    limits = {"ghosts": limit, "masks": limit, "bodies": limit, "exclusions": exclusions}
+    limits: dict[str, float | None] = dict.fromkeys(
+        ["ghosts", "masks", "bodies", "owned", "types"], limit
+    )
+    limits |= {"exclusions": exclusions, "ids": exclusions, "tags": None}
+    outputs = [*OUTPUTS, "csr/half"]
     return [
         Measurement(f"{plain}/filter={name}", plain, at_most)
-        for plain in (f"{method}/liquid-1e6-ordered/{output}{options}" for output in OUTPUTS)
+        for plain in (f"{method}/liquid-1e6-ordered/{output}{options}" for output in outputs)
         for name, at_most in limits.items()
     ]
 
@@ -100,6 +110,7 @@ def _filters(method: str, options: str, limit: float, exclusions: float) -> list
 def _options(method: str, options: str, limits: dict[str, float]) -> list[Measurement]:
     """Compares a list with geometry, or from query points, with the list that it extends."""
     scenes = {"shifts": "-periodic", "distances": "", "vectors": "", "queries": ""}
+    scenes |= {"distances32": "", "vectors32": ""}
     measurements = []
     for order in ("-ordered", ""):
         for name, box in scenes.items():
@@ -108,6 +119,16 @@ def _options(method: str, options: str, limits: dict[str, float]) -> list[Measur
                 limit = limits.get(name) if order else None
                 measurements.append(Measurement(f"{plain}/{name}", plain, limit))
     return measurements
+
+
+def _in_cell_order(method: str, options: str, targets: dict[str, list[float]]) -> list[Measurement]:
+    """Times each layout on particles in cell order. A scene's targets are for the first three."""
+    outputs = ["half", "csr", "csr/padded=rows", "csr/padded=columns", "csr/half"]
+    return [
+        Measurement(f"{method}/{scene}-1e6-ordered/{output}{options}", at_most=target)
+        for scene in ("granular", "fluid", "liquid")
+        for output, target in itertools.zip_longest(outputs, targets.get(scene, []))
+    ]
 
 
 def _tracking(plain: str) -> list[Measurement]:
@@ -241,6 +262,10 @@ GROUPS: dict[str, list[Measurement]] = {
         for scene, targets in GPU_TARGETS.items()
         for output, target in targets.items()
     ],
+    "gpu-ordered": [
+        *_in_cell_order("cuda", "", GPU_ORDERED_TARGETS),
+        Measurement("cuda/liquid-1e6-ordered-periodic/csr/shifts", at_most=1.4),
+    ],
     "gpu-steps": _steps(
         "cuda-step", WAYS, {"sph/visit": 0.45, "sph/iterator": 1.4, "lj/visit": 0.45}
     ),
@@ -270,6 +295,7 @@ GROUPS: dict[str, list[Measurement]] = {
     "gpu-options": _options("cuda", "", {"shifts": 2.3, "distances": 1.8, "queries": 1.5}),
     "gpu-memory": _memory("cuda"),
     "cpu-search": [Measurement(f"cpu/{scene}/{o}/threads=1") for scene in SCENES for o in OUTPUTS],
+    "cpu-ordered": _in_cell_order("cpu", "/threads=1", {}),
     "cpu-steps": _steps("cpu-step", [*WAYS, "rows"], {}),
     "cpu-runs": _runs("cpu-run", {}),
     "cpu-isas": [

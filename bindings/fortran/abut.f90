@@ -7,7 +7,7 @@ module abut
   private :: find_pairs, find_neighbours, find_counts, search, associate_arrays, bit_if, refuse
   private :: create_verlet_list, destroy_verlet_list, update_float32, update_float64, update_list
   private :: track, forget_arrays, reorder_float32, reorder_float64, reorder_int32, reorder_int64
-  private :: reorder_any, non_null, is_on_device
+  private :: reorder_any, find_padded, non_null, is_on_device
 
   ! A list holds the outputs of a search until the next search into it. Arrays that were not
   ! asked for are not associated.
@@ -22,6 +22,12 @@ module abut
     real(c_double), pointer, contiguous :: vector(:, :) => null()
     real(c_double), pointer, contiguous :: distance(:) => null(), overlap(:) => null()
     logical(c_bool), pointer, contiguous :: touching(:) => null()
+    real(c_float), pointer, contiguous :: vector32(:, :) => null()
+    real(c_float), pointer, contiguous :: distance32(:) => null(), overlap32(:) => null()
+    integer(c_int8_t), pointer, contiguous :: tag(:) => null()
+    ! In a padded list the neighbours of p are rows(:lengths(p), p), or if it is column-major,
+    ! rows(p, :lengths(p)). j and the other fields have an element for each of `rows`.
+    integer(c_int32_t), pointer, contiguous :: rows(:, :) => null(), lengths(:) => null()
     type(abut_result_options), private :: options
   contains
     procedure :: destroy => destroy_list
@@ -52,6 +58,7 @@ module abut
     generic :: build => build_float32, build_float64
     procedure :: pairs => find_pairs
     procedure :: neighbours => find_neighbours
+    procedure :: padded => find_padded
     procedure :: counts => find_counts
     procedure, private :: update_float32, update_float64
     generic :: update => update_float32, update_float64
@@ -100,8 +107,10 @@ contains
   end subroutine
 
   ! x is (3, n) or (2, n). The columns of `box` are the box vectors, and with a box every axis is
-  ! periodic unless `periodic` says otherwise. `reach` is one of ABUT_REACH_*.
-  subroutine build_float64(grid, x, error, cutoff, radii, margin, box, periodic, reach, ids)
+  ! periodic unless `periodic` says otherwise. `reach` is one of ABUT_REACH_*. `types` count from
+  ! 1, and index `cutoffs`. The particles after the first `owned` are ghosts, and have no rows.
+  subroutine build_float64(grid, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
+                           types, cutoffs, owned)
     class(abut_grid), intent(inout) :: grid
     real(c_double), intent(in), contiguous, target :: x(:, :)
     type(abut_error), intent(out) :: error
@@ -110,12 +119,16 @@ contains
     logical, intent(in), optional :: periodic(:)
     integer(c_int32_t), intent(in), optional :: reach
     integer(c_int64_t), intent(in), optional :: ids(:)
+    integer(c_int32_t), intent(in), optional :: types(:), owned
+    real(c_double), intent(in), optional :: cutoffs(:, :)
 
-    call build_any(grid, ABUT_FLOAT64, x, error, cutoff, radii, margin, box, periodic, reach, ids)
+    call build_any(grid, ABUT_FLOAT64, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
+                   types, cutoffs, owned)
   end subroutine
 
   ! The reach and the box stay in double precision, in which the pair rule takes them.
-  subroutine build_float32(grid, x, error, cutoff, radii, margin, box, periodic, reach, ids)
+  subroutine build_float32(grid, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
+                           types, cutoffs, owned)
     class(abut_grid), intent(inout) :: grid
     real(c_float), intent(in), contiguous, target :: x(:, :)
     type(abut_error), intent(out) :: error
@@ -124,13 +137,16 @@ contains
     logical, intent(in), optional :: periodic(:)
     integer(c_int32_t), intent(in), optional :: reach
     integer(c_int64_t), intent(in), optional :: ids(:)
+    integer(c_int32_t), intent(in), optional :: types(:), owned
+    real(c_double), intent(in), optional :: cutoffs(:, :)
 
-    call build_any(grid, ABUT_FLOAT32, x, error, cutoff, radii, margin, box, periodic, reach, ids)
+    call build_any(grid, ABUT_FLOAT32, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
+                   types, cutoffs, owned)
   end subroutine
 
   ! Builds the grid, or updates `list` if that is given.
   subroutine build_any(grid, real_type, x, error, cutoff, radii, margin, box, periodic, reach, &
-                       ids, list)
+                       ids, types, cutoffs, owned, list)
     class(abut_grid), intent(inout) :: grid
     integer(c_int32_t), intent(in) :: real_type
     type(*), intent(in), target :: x(:, :)
@@ -140,6 +156,9 @@ contains
     logical, intent(in), optional :: periodic(:)
     integer(c_int32_t), intent(in), optional :: reach
     integer(c_int64_t), intent(in), optional, contiguous, target :: ids(:)
+    integer(c_int32_t), intent(in), optional, contiguous, target :: types(:)
+    real(c_double), intent(in), optional, contiguous, target :: cutoffs(:, :)
+    integer(c_int32_t), intent(in), optional :: owned
     type(abut_verlet_list), intent(inout), optional :: list
     type(abut_particles) :: particles
     type(abut_reach) :: rule
@@ -148,7 +167,9 @@ contains
 
     axes = size(x, 1)
     if (axes /= 2 .and. axes /= 3) call refuse(error, "x must have the shape (3, n) or (2, n)")
-    if (.not. (present(cutoff) .or. present(radii))) call refuse(error, "give a cutoff or radii")
+    if (.not. (present(cutoff) .or. present(radii) .or. present(cutoffs))) &
+      call refuse(error, "give a cutoff or radii")
+    if (present(types) .neqv. present(cutoffs)) call refuse(error, "types and cutoffs go together")
     particles = abut_particles(count=size(x, 2, c_int64_t), type=real_type, dimensions=axes)
     if (particles%count > 0) particles%x = c_loc(x)
     if (present(radii)) then
@@ -158,6 +179,18 @@ contains
     if (present(ids)) then
       if (size(ids) /= size(x, 2)) call refuse(error, "ids must have one entry a particle")
       if (size(ids) > 0) particles%ids = c_loc(ids)
+    end if
+    if (present(types)) then
+      if (size(types) /= size(x, 2)) call refuse(error, "types must have one entry a particle")
+      if (size(types) > 0) particles%types = c_loc(types)
+    end if
+    if (present(cutoffs)) then
+      if (size(cutoffs, 1) /= size(cutoffs, 2) .or. size(cutoffs) == 0) &
+        call refuse(error, "cutoffs must have a row and a column a type")
+    end if
+    if (present(owned)) then
+      if (owned < 0 .or. owned > size(x, 2)) call refuse(error, "owned must be from 0 to n")
+      particles%ghost_count = particles%count - owned
     end if
     if (present(box)) then
       if (any(shape(box) /= axes)) call refuse(error, "box must have a row and a column an axis")
@@ -175,6 +208,8 @@ contains
     end if
     if (present(periodic)) particles%periodic = sum([(2**(k - 1), k=1, axes)], mask=periodic)
     if (present(cutoff)) rule = abut_reach(kind=ABUT_REACH_CUTOFF, cutoff=cutoff)
+    if (present(cutoffs)) rule%cutoffs = c_loc(cutoffs)
+    if (present(cutoffs)) rule%type_count = size(cutoffs, 1)
     if (present(margin)) rule%margin = margin
     if (present(reach)) rule%kind = reach
     if (present(list)) then
@@ -212,6 +247,23 @@ contains
                 fields, options)
   end subroutine
 
+  ! Sets rows and lengths: a full list unless `full` is false. The filler is 0 by default. If a row
+  ! does not fit, error%needed is the width that it takes.
+  subroutine find_padded(grid, list, width, error, filler, column_major, full, sorted, fields, &
+                         options)
+    class(abut_grid), intent(inout) :: grid
+    type(abut_list), intent(inout) :: list
+    integer(c_int32_t), intent(in) :: width
+    type(abut_error), intent(out) :: error
+    integer(c_int32_t), intent(in), optional :: filler, fields
+    logical, intent(in), optional :: column_major, full, sorted
+    type(abut_search_options), intent(in), optional :: options
+
+    call search(grid, list, error, ABUT_LAYOUT_PADDED, &
+                bit_if(full, .true., ABUT_LIST_FULL) + bit_if(sorted, .false., ABUT_LIST_SORTED) + &
+                bit_if(column_major, .false., ABUT_LIST_COLUMN_MAJOR), fields, options, width, filler)
+  end subroutine
+
   ! Sets counts alone, and `count` to their sum.
   subroutine find_counts(grid, list, error, options)
     class(abut_grid), intent(inout) :: grid
@@ -222,18 +274,20 @@ contains
     call search(grid, list, error, ABUT_LAYOUT_COUNTS, ABUT_LIST_FULL, ABUT_FIELD_COUNTS, options)
   end subroutine
 
-  subroutine search(grid, list, error, layout, flags, fields, options)
+  subroutine search(grid, list, error, layout, flags, fields, options, width, filler)
     class(abut_grid), intent(inout) :: grid
     type(abut_list), intent(inout) :: list
     type(abut_error), intent(inout) :: error
     integer(c_int32_t), intent(in) :: layout, flags
-    integer(c_int32_t), intent(in), optional :: fields
+    integer(c_int32_t), intent(in), optional :: fields, width, filler
     type(abut_search_options), intent(in), optional :: options
     type(abut_result_options) :: wanted
     type(abut_pairs) :: found
 
     wanted = abut_result_options(layout=layout, flags=flags)
     if (present(fields)) wanted%fields = fields
+    if (present(width)) wanted%width = width
+    if (present(filler)) wanted%filler = filler
     if (any(transfer(wanted, [0]) /= transfer(list%options, [0]))) call list%destroy()
     call associate_arrays(list, abut_pairs())
     list%options = wanted
@@ -247,13 +301,13 @@ contains
 
   ! Makes a half list of pairs unless `layout` or `full` says otherwise. It keeps `history` numbers
   ! for each pair, of which the first `signed` change sign when i and j change places. `events` is
-  ! ABUT_TRACK_TOUCHING or ABUT_TRACK_REPORTED.
+  ! ABUT_TRACK_TOUCHING or ABUT_TRACK_REPORTED. ABUT_LAYOUT_PADDED needs a `width`.
   subroutine create_verlet_list(list, grid, error, layout, full, sorted, fields, history, signed, &
-                                events)
+                                events, width)
     class(abut_verlet_list), intent(inout) :: list
     type(abut_grid), intent(in) :: grid
     type(abut_error), intent(out) :: error
-    integer(c_int32_t), intent(in), optional :: layout, fields, history, signed, events
+    integer(c_int32_t), intent(in), optional :: layout, fields, history, signed, events, width
     logical, intent(in), optional :: full, sorted
 
     call list%destroy()
@@ -262,6 +316,7 @@ contains
                                     bit_if(sorted, .false., ABUT_LIST_SORTED))
       tracking = abut_tracker_options(flags=ABUT_TRACK_UPDATES)
       if (present(layout)) options%layout = layout
+      if (present(width)) options%width = width
       if (present(fields)) options%fields = fields
       if (present(history)) tracking%row_bytes = history * c_sizeof(0.0_c_double)
       if (present(signed)) tracking%signed_count = signed
@@ -298,7 +353,8 @@ contains
 
   ! Rebuilds the list if a pair could be missing. The arguments are a build's, and the margin is the
   ! skin.
-  subroutine update_float64(grid, list, x, error, cutoff, radii, margin, box, periodic, reach, ids)
+  subroutine update_float64(grid, list, x, error, cutoff, radii, margin, box, periodic, reach, &
+                            ids, types, cutoffs, owned)
     class(abut_grid), intent(inout) :: grid
     type(abut_verlet_list), intent(inout) :: list
     real(c_double), intent(in), contiguous, target :: x(:, :)
@@ -308,13 +364,16 @@ contains
     logical, intent(in), optional :: periodic(:)
     integer(c_int32_t), intent(in), optional :: reach
     integer(c_int64_t), intent(in), optional :: ids(:)
+    integer(c_int32_t), intent(in), optional :: types(:), owned
+    real(c_double), intent(in), optional :: cutoffs(:, :)
 
     call forget_arrays(list)
     call build_any(grid, ABUT_FLOAT64, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
-                   list)
+                   types, cutoffs, owned, list)
   end subroutine
 
-  subroutine update_float32(grid, list, x, error, cutoff, radii, margin, box, periodic, reach, ids)
+  subroutine update_float32(grid, list, x, error, cutoff, radii, margin, box, periodic, reach, &
+                            ids, types, cutoffs, owned)
     class(abut_grid), intent(inout) :: grid
     type(abut_verlet_list), intent(inout) :: list
     real(c_float), intent(in), contiguous, target :: x(:, :)
@@ -324,10 +383,12 @@ contains
     logical, intent(in), optional :: periodic(:)
     integer(c_int32_t), intent(in), optional :: reach
     integer(c_int64_t), intent(in), optional :: ids(:)
+    integer(c_int32_t), intent(in), optional :: types(:), owned
+    real(c_double), intent(in), optional :: cutoffs(:, :)
 
     call forget_arrays(list)
     call build_any(grid, ABUT_FLOAT32, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
-                   list)
+                   types, cutoffs, owned, list)
   end subroutine
 
   subroutine update_list(grid, particles, rule, list, error)
@@ -436,10 +497,12 @@ contains
   subroutine associate_arrays(list, found)
     class(abut_list), intent(inout) :: list
     type(abut_pairs), intent(in) :: found
-    integer(c_int64_t) :: m
+    integer(c_int64_t) :: m, width
 
-    m = found%count
-    list%count = m
+    list%count = found%count
+    width = list%options%width
+    m = merge(width * found%rows, found%count, width > 0)
+    nullify (list%rows, list%lengths, list%vector32, list%distance32, list%overlap32, list%tag)
     nullify (list%i, list%j, list%offsets, list%counts)
     nullify (list%shift, list%vector, list%distance, list%overlap, list%touching)
     if (.not. c_associated(found%summary)) return
@@ -448,6 +511,11 @@ contains
       if (layout /= ABUT_LAYOUT_COUNTS) call c_f_pointer(non_null(found%j), list%j, [m])
       if (layout == ABUT_LAYOUT_CSR) call c_f_pointer(found%offsets, list%offsets, [found%rows + 1])
     end associate
+    if (width > 0) then
+      call c_f_pointer(non_null(found%lengths), list%lengths, [found%rows])
+      call c_f_pointer(non_null(found%j), list%rows, merge([found%rows, width], [width, found%rows], &
+                       iand(list%options%flags, ABUT_LIST_COLUMN_MAJOR) /= 0))
+    end if
     if (has(ABUT_FIELD_COUNTS + ABUT_FIELD_INVOLVED)) &
       call c_f_pointer(non_null(found%counts), list%counts, [found%rows])
     if (has(ABUT_FIELD_SHIFT)) &
@@ -457,6 +525,12 @@ contains
     if (has(ABUT_FIELD_DISTANCE)) call c_f_pointer(non_null(found%distance), list%distance, [m])
     if (has(ABUT_FIELD_OVERLAP)) call c_f_pointer(non_null(found%overlap), list%overlap, [m])
     if (has(ABUT_FIELD_TOUCHING)) call c_f_pointer(non_null(found%touching), list%touching, [m])
+    if (has(ABUT_FIELD_VECTOR32)) &
+      call c_f_pointer(non_null(found%vector32), list%vector32, [3_c_int64_t, m])
+    if (has(ABUT_FIELD_DISTANCE32)) &
+      call c_f_pointer(non_null(found%distance32), list%distance32, [m])
+    if (has(ABUT_FIELD_OVERLAP32)) call c_f_pointer(non_null(found%overlap32), list%overlap32, [m])
+    if (has(ABUT_FIELD_TAG)) call c_f_pointer(non_null(found%tag), list%tag, [m])
 
   contains
 

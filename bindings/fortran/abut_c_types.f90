@@ -22,13 +22,15 @@ module abut_c_types
   integer(c_int32_t), parameter :: ABUT_ROLE_OWNED = 0, ABUT_ROLE_GHOST = 1, &
     ABUT_ROLE_INACTIVE = 2
   integer(c_int32_t), parameter :: ABUT_REACH_AUTO = 0, ABUT_REACH_CUTOFF = 1, &
-    ABUT_REACH_CONTACT = 2, ABUT_REACH_LARGEST = 3, ABUT_REACH_GATHER = 4
+    ABUT_REACH_CONTACT = 2, ABUT_REACH_LARGEST = 3, ABUT_REACH_GATHER = 4, ABUT_REACH_TYPES = 5
   integer(c_int32_t), parameter :: ABUT_LAYOUT_PAIRS = 0, ABUT_LAYOUT_CSR = 1, &
-    ABUT_LAYOUT_COUNTS = 2
-  integer(c_int32_t), parameter :: ABUT_LIST_FULL = 1, ABUT_LIST_SORTED = 2
+    ABUT_LAYOUT_COUNTS = 2, ABUT_LAYOUT_PADDED = 3
+  integer(c_int32_t), parameter :: ABUT_LIST_FULL = 1, ABUT_LIST_SORTED = 2, &
+    ABUT_LIST_COLUMN_MAJOR = 4, ABUT_LIST_TAGS_IN_J = 8
   integer(c_int32_t), parameter :: ABUT_FIELD_COUNTS = 1, ABUT_FIELD_SHIFT = 2, &
     ABUT_FIELD_VECTOR = 4, ABUT_FIELD_DISTANCE = 8, ABUT_FIELD_OVERLAP = 16, &
-    ABUT_FIELD_TOUCHING = 32, ABUT_FIELD_INVOLVED = 64
+    ABUT_FIELD_TOUCHING = 32, ABUT_FIELD_INVOLVED = 64, ABUT_FIELD_VECTOR32 = 128, &
+    ABUT_FIELD_DISTANCE32 = 256, ABUT_FIELD_OVERLAP32 = 512, ABUT_FIELD_TAG = 1024
   integer(c_int32_t), parameter :: ABUT_GHOSTS_ALWAYS = 0, ABUT_GHOSTS_ONCE = 1
   integer(c_int32_t), parameter :: ABUT_RESERVE_REFRESH = 1, ABUT_RESERVE_UPDATE = 2
   integer(c_int32_t), parameter :: ABUT_TRACK_TOUCHING = 1, ABUT_TRACK_UPDATES = 2, &
@@ -77,7 +79,7 @@ module abut_c_types
   end type
 
   type, bind(c) :: abut_particles
-    integer(c_int64_t) :: size = 168
+    integer(c_int64_t) :: size = 200
     integer(c_int64_t) :: count = 0
     integer(c_int32_t) :: type = 0, memory = 0, dimensions = 0, periodic = 0
     type(c_ptr) :: x = c_null_ptr, y = c_null_ptr, z = c_null_ptr
@@ -90,6 +92,8 @@ module abut_c_types
       categories = c_null_ptr, masks = c_null_ptr, bodies = c_null_ptr, &
       exclusion_offsets = c_null_ptr, exclusions = c_null_ptr
     integer(c_int64_t) :: exclusion_count = 0
+    type(c_ptr) :: excluded_ids = c_null_ptr, exclusion_tags = c_null_ptr, types = c_null_ptr
+    integer(c_int64_t) :: ghost_count = 0
   end type
 
   type, bind(c) :: abut_row_block
@@ -102,14 +106,16 @@ module abut_c_types
   end type
 
   type, bind(c) :: abut_reach
-    integer(c_int64_t) :: size = 32
+    integer(c_int64_t) :: size = 48
     integer(c_int32_t) :: kind = 0, unused = 0
     real(c_double) :: cutoff = 0, margin = 0
+    type(c_ptr) :: cutoffs = c_null_ptr
+    integer(c_int64_t) :: type_count = 0
   end type
 
   type, bind(c) :: abut_result_options
-    integer(c_int64_t) :: size = 24
-    integer(c_int32_t) :: layout = 0, flags = 0, fields = 0, unused = 0
+    integer(c_int64_t) :: size = 32
+    integer(c_int32_t) :: layout = 0, flags = 0, fields = 0, unused = 0, width = 0, filler = 0
   end type
 
   type, bind(c) :: abut_search_options
@@ -127,7 +133,7 @@ module abut_c_types
   end type
 
   type, bind(c) :: abut_pairs
-    integer(c_int64_t) :: size = 144
+    integer(c_int64_t) :: size = 184
     integer(c_int64_t) :: count = 0, involved_count = 0, rows = 0
     integer(c_int32_t) :: rebuild_due = 0, memory = 0
     type(c_ptr) :: summary = c_null_ptr, i = c_null_ptr, j = c_null_ptr, offsets = c_null_ptr, &
@@ -135,15 +141,19 @@ module abut_c_types
       overlap = c_null_ptr, touching = c_null_ptr, involved = c_null_ptr, &
       involved_counts = c_null_ptr
     integer(c_int64_t) :: rebuilds = 0
+    type(c_ptr) :: lengths = c_null_ptr, vector32 = c_null_ptr, distance32 = c_null_ptr, &
+      overlap32 = c_null_ptr, tag = c_null_ptr
   end type
 
   type, bind(c) :: abut_buffers
-    integer(c_int64_t) :: size = 112
+    integer(c_int64_t) :: size = 152
     integer(c_int64_t) :: capacity = 0
     integer(c_int32_t) :: flags = 0, unused = 0
     type(c_ptr) :: i = c_null_ptr, j = c_null_ptr, offsets = c_null_ptr, counts = c_null_ptr, &
       shift = c_null_ptr, vector = c_null_ptr, distance = c_null_ptr, overlap = c_null_ptr, &
-      touching = c_null_ptr, involved = c_null_ptr, involved_counts = c_null_ptr
+      touching = c_null_ptr, involved = c_null_ptr, involved_counts = c_null_ptr, &
+      lengths = c_null_ptr, vector32 = c_null_ptr, distance32 = c_null_ptr, &
+      overlap32 = c_null_ptr, tag = c_null_ptr
   end type
 
   type, bind(c) :: abut_tracker_options

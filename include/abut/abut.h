@@ -77,7 +77,7 @@ typedef struct abut_error {
   int32_t unused;
   int64_t index; /* the lowest offending index, or -1 */
   /* With ABUT_ERROR_CAPACITY one of these says what to make room for, and the other is 0. */
-  int64_t needed;           /* entries in a list, or slots in a tracker */
+  int64_t needed;           /* entries in a list, slots in a tracker, or a padded list's width */
   int64_t needed_particles; /* particles, or queries */
   char message[224];        /* names the cause; null-terminated */
 } abut_error;
@@ -243,22 +243,39 @@ typedef struct abut_particles {
   const int64_t *exclusion_offsets; /* count + 1 entries */
   const int32_t *exclusions;
   int64_t exclusion_count; /* the length of `exclusions` */
+  /* These may stand in place of `exclusions`. Each names an id, and so every particle and ghost
+   * that has it. An id that no particle has excludes nothing. */
+  const int64_t *excluded_ids;
+  /* Each exclusion may have a tag from 0 to 3. One of 0 drops its pair, and any other keeps the
+   * pair and marks it. A pair that is listed several times has the lowest of its tags. */
+  const uint8_t *exclusion_tags;
+
+  const int32_t *types; /* with ABUT_REACH_TYPES; they count from the index base */
+
+  /* The last so many particles are ghosts, unless inactive, and a list has no rows for them. A pair
+   * of an owned particle and such a ghost is always in the owned one's row. */
+  int64_t ghost_count;
 } abut_particles;
 
 enum {
-  ABUT_REACH_AUTO = 0,    /* CONTACT if `cutoff` is 0, otherwise CUTOFF */
+  ABUT_REACH_AUTO = 0,    /* TYPES with `cutoffs`; else CONTACT if `cutoff` is 0; else CUTOFF */
   ABUT_REACH_CUTOFF = 1,  /* R = cutoff + margin */
   ABUT_REACH_CONTACT = 2, /* R = (r[i] + r[j]) + margin */
   ABUT_REACH_LARGEST = 3, /* R = max(r[i], r[j]) + margin */
-  ABUT_REACH_GATHER = 4   /* R = r[i] + margin; not for half lists */
+  ABUT_REACH_GATHER = 4,  /* R = r[i] + margin; not for half lists */
+  ABUT_REACH_TYPES = 5    /* R = cutoffs[type of i][type of j] + margin, or 0 if that cutoff is */
 };
 
 typedef struct abut_reach {
   int64_t size;
   int32_t kind; /* ABUT_REACH_* */
   int32_t unused;
-  double cutoff; /* not negative; 0 with the kinds that use radii */
+  double cutoff; /* not negative; 0 with the other kinds */
   double margin; /* a skin; may be negative */
+  /* This is a symmetric table of [type_count][type_count] cutoffs in host memory, for up to 256
+   * types. A reserved grid keeps the table of its reserve, and refuses any other. */
+  const double *cutoffs;
+  int64_t type_count;
 } abut_reach;
 
 /* Copies and hashes the particles, and fixes the largest reach of later searches. The caller may
@@ -277,9 +294,10 @@ ABUT_API abut_status abut_grid_reserve(abut_grid *grid, const abut_particles *pa
 /* ---- Searching ------------------------------------------------------------------------------- */
 
 enum {
-  ABUT_LAYOUT_PAIRS = 0, /* i and j */
-  ABUT_LAYOUT_CSR = 1,   /* offsets and j */
-  ABUT_LAYOUT_COUNTS = 2 /* no list: counts, and how many entries a list would have */
+  ABUT_LAYOUT_PAIRS = 0,  /* i and j */
+  ABUT_LAYOUT_CSR = 1,    /* offsets and j */
+  ABUT_LAYOUT_COUNTS = 2, /* no list: counts, and how many entries a list would have */
+  ABUT_LAYOUT_PADDED = 3  /* lengths, and j with a fixed number of slots for each row */
 };
 
 enum {
@@ -287,7 +305,11 @@ enum {
    * non-zero of S positive, and CSR holds each pair in one of its two rows. */
   ABUT_LIST_FULL = 1,
   /* Ascending (i, j, S), half CSR in the lower row: the same bytes on every back end and run. */
-  ABUT_LIST_SORTED = 2
+  ABUT_LIST_SORTED = 2,
+  /* Entry k of padded row i is in slot k * rows + i, and not in slot i * width + k. */
+  ABUT_LIST_COLUMN_MAJOR = 4,
+  /* Bits 30 and 31 of each j hold its pair's tag, as in LAMMPS. */
+  ABUT_LIST_TAGS_IN_J = 8
 };
 
 /* Optional outputs; abut_pairs describes them. */
@@ -298,7 +320,11 @@ enum {
   ABUT_FIELD_DISTANCE = 8,
   ABUT_FIELD_OVERLAP = 16,
   ABUT_FIELD_TOUCHING = 32,
-  ABUT_FIELD_INVOLVED = 64 /* implies COUNTS */
+  ABUT_FIELD_INVOLVED = 64, /* implies COUNTS */
+  ABUT_FIELD_VECTOR32 = 128,
+  ABUT_FIELD_DISTANCE32 = 256,
+  ABUT_FIELD_OVERLAP32 = 512,
+  ABUT_FIELD_TAG = 1024
 };
 
 typedef struct abut_result_options {
@@ -307,13 +333,17 @@ typedef struct abut_result_options {
   uint32_t flags;  /* ABUT_LIST_* */
   uint32_t fields; /* ABUT_FIELD_* */
   int32_t unused;
+  /* A padded row has `width` slots, and `filler` is the j of those that it does not need. Their
+   * other fields are 0. A longer row fails the search with ABUT_ERROR_CAPACITY. */
+  int32_t width, filler;
 } abut_result_options;
 
 enum {
   ABUT_GHOSTS_ALWAYS = 0, /* every pair of an owned particle and a ghost */
   /* Only on the rank that owns the lower id if the two ids have an odd sum, and otherwise the
    * higher. A ghost with the particle's own id pairs if the first non-zero of the vector to the
-   * ghost is positive. */
+   * ghost is positive. Each rank must hold as ghosts all the other ranks' particles in its reach:
+   * with a halo on one side only, a pair may be left to a rank that cannot see it. */
   ABUT_GHOSTS_ONCE = 1
 };
 
@@ -321,7 +351,8 @@ typedef struct abut_search_options {
   int64_t size;
   /* Null means the build's. It may have a smaller cutoff or margin, and may be LARGEST or GATHER
    * on a grid built for any kind that uses radii. With queries it may be anything, but CONTACT and
-   * LARGEST need such a grid, and a reach beyond the build's is slower. */
+   * LARGEST need such a grid, and a reach beyond the build's is slower. TYPES always needs the
+   * build's table. */
   const abut_reach *reach;
   /* Queries are a second set of points, read as in a build, in the grid's box. With them i is a
    * query, j is one of the grid's particles, (i, i, 0) is a pair like any other, and lists are
@@ -338,7 +369,7 @@ typedef struct abut_summary {
   int64_t size;
   int64_t count;          /* entries in the list */
   int64_t involved_count; /* entries in `involved` */
-  int64_t needed;         /* with ABUT_ERROR_CAPACITY, the exact number of entries */
+  int64_t needed;         /* with ABUT_ERROR_CAPACITY, the exact number of entries, or the width */
   abut_status status;
   abut_status first_failure; /* in a reserved result, kept until abut_result_clear */
   int32_t rebuild_due;       /* set by abut_refresh, and cleared by a search */
@@ -346,13 +377,14 @@ typedef struct abut_summary {
   int64_t rebuilds; /* that abut_update has made since the result was created or reserved */
 } abut_summary;
 
-/* The outputs of a search. Arrays that were not asked for are null. */
+/* The outputs of a search. Arrays that were not asked for are null. In a padded list, those marked
+ * [count] have rows * width elements; after a failure their contents are not defined. */
 typedef struct abut_pairs {
   int64_t size;
   int64_t count, involved_count; /* as in the summary; -1 from abut_result_view */
-  int64_t rows;                  /* the `count` of the particles, or of the queries */
-  int32_t rebuild_due;           /* as in the summary; -1 from abut_result_view */
-  int32_t memory;                /* ABUT_MEMORY_*: of all that is pointed to here */
+  int64_t rows; /* the `count` of the queries, or of the particles less their `ghost_count` */
+  int32_t rebuild_due; /* as in the summary; -1 from abut_result_view */
+  int32_t memory;      /* ABUT_MEMORY_*: of all that is pointed to here */
   const abut_summary *summary;
 
   const int32_t *i, *j;   /* [count]; CSR has no i */
@@ -369,6 +401,10 @@ typedef struct abut_pairs {
   const int32_t *involved, *involved_counts;
 
   int64_t rebuilds; /* as in the summary; -1 from abut_result_view */
+
+  const int32_t *lengths;                         /* [rows]: the entries in each padded row */
+  const float *vector32, *distance32, *overlap32; /* their namesakes, rounded to float32 */
+  const uint8_t *tag; /* [count]: the pair's tag, or 0 if no exclusion lists it */
 } abut_pairs;
 
 /* These make room for abut_refresh too, or for abut_update. */
@@ -376,7 +412,8 @@ enum { ABUT_RESERVE_REFRESH = 1, ABUT_RESERVE_UPDATE = 2 };
 
 /* Room for a reserved result. Each array that is set is the caller's own: it lies in the back
  * end's memory, holds what abut_pairs describes for `capacity` entries and the reserved rows, and
- * outlives its use by the result. The library allocates the others. */
+ * outlives its use by the result. The library allocates the others. A padded list's `capacity` is
+ * at least its rows times its width; 0 means that much for all the reserved particles. */
 typedef struct abut_buffers {
   int64_t size;
   int64_t capacity;
@@ -389,6 +426,9 @@ typedef struct abut_buffers {
   double *vector, *distance, *overlap;
   uint8_t *touching;
   int32_t *involved, *involved_counts;
+  int32_t *lengths;
+  float *vector32, *distance32, *overlap32;
+  uint8_t *tag;
 } abut_buffers;
 
 ABUT_API abut_status abut_result_create(abut_grid *grid, const abut_result_options *options,
@@ -403,8 +443,8 @@ ABUT_API abut_status abut_search(abut_grid *grid, const abut_search_options *opt
 /* Updates a Verlet list. It keeps each entry in its slot, and recomputes its shift, vector,
  * distance, overlap and touching flag from `particles`, which may have been wrapped. It sets
  * `rebuild_due` if a pair that is not listed could touch by now: through motion, growing radii or a
- * changed box, or because the count, an id, a role, a category, a mask or a body differs from the
- * build's. Exclusions are not compared: rebuild when they change.
+ * changed box, or because the count, an id, a role, a type, a category, a mask or a body differs
+ * from the build's. Exclusions are not compared: rebuild when they change.
  *
  * `result` must hold a search of the grid's latest build, without queries. `particles` is read as
  * in a build, and must have the same arrays, type and periodic axes. */
@@ -592,7 +632,8 @@ typedef struct abut_particle_array {
 /* Puts `count` arrays in the cell order of the grid's latest build, in place, with the inactive
  * particles last. The particle at a sorted index of that build is then at the same index in the
  * arrays. Reorder every array once, the ids too: history follows by them, and the next abut_update
- * rebuilds. It is refused if the build had exclusions, or was tracked without ids.
+ * rebuilds. It is refused if the build had exclusions or a `ghost_count`, or was tracked without
+ * ids.
  *
  * Call it before changing the live count. If an update has found that count lower than the build's,
  * nothing moves until the next rebuild. */

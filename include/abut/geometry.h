@@ -41,7 +41,8 @@ static inline abut_status abut_result_geometry(const abut_result *result, abut_g
 }
 
 /* A sphere is a particle as the latest abut_update saw it. In two dimensions x[2] is 0. A reach
- * with a cutoff ignores the radius. */
+ * with a cutoff ignores the radius. With cutoffs by type, give both spheres half the pair's cutoff
+ * as their radius. */
 typedef struct abut_sphere32 {
   float x[3], radius;
 } abut_sphere32;
@@ -83,7 +84,7 @@ ABUT_INLINE abut_proximity abut_entry_geometry64(const abut_geometry_view *view,
     geometry->shift[k] = separation.shift[k];
   }
   if (is_absent) return ABUT_ABSENT;
-  const double contact_distance = abut_contact_distance(&view->rule, from.radius, to.radius);
+  const double contact_distance = abut_formula_contact(&view->rule, from.radius, to.radius);
   return abut_within(separation.squared, contact_distance) ? ABUT_TOUCHING : ABUT_APART;
 }
 

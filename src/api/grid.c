@@ -149,7 +149,10 @@ abut_status abut_reorder(abut_grid *grid, const abut_particle_array *arrays, int
   ABUT_TRY(abut_check_built(grid, error));
   ABUT_TRY(check_arrays(arrays, count, grid->particle_desc.count, error));
   if (grid->particle_desc.exclusion_offsets)
-    return ABUT_REFUSE(error, "exclusions name particles by index, so these cannot be reordered");
+    return ABUT_REFUSE(error, "exclusions are listed by index, so these cannot be reordered");
+  if (grid->particle_desc.ghost_count)
+    return ABUT_REFUSE(
+        error, "with a ghost_count the ghosts must stay last, so these cannot be reordered");
   if (grid->tracked_by_index && !grid->particle_desc.ids)
     return ABUT_REFUSE(error, "a tracker knows these particles only by index, and would lose them: "
                               "give particles.ids, and reorder that array too");

@@ -75,16 +75,17 @@ abut_status abut_clear_first_failure(const abut_step_handle *step, abut_error *e
   return abut_call_end(&call);
 }
 
-/* Sets the pointer of each output array in an abut_pairs or an abut_events. */
-static void set_pointers(const abut_copy_list *outputs, void *description) {
+/* Sets the pointer of each output array in an abut_pairs or an abut_events of `size` bytes. */
+static void set_pointers(const abut_copy_list *outputs, void *description, int64_t size) {
   for (const abut_copy_item *item = outputs->items + 1; item < outputs->items + outputs->count;
        ++item)
-    memcpy((char *)description + item->field, &item->from, sizeof item->from);
+    if (item->field + (int64_t)sizeof item->from <= size)
+      memcpy((char *)description + item->field, &item->from, sizeof item->from);
 }
 
 void abut_describe_pairs(const abut_copy_list *outputs, const abut_summary *counts, int64_t rows,
                          int32_t memory, abut_pairs *pairs) {
-  set_pointers(outputs, pairs);
+  set_pointers(outputs, pairs, pairs->size);
   pairs->summary = &((const abut_result_state *)outputs->items[0].from)->summary;
   pairs->count = counts ? counts->count : -1;
   pairs->involved_count = counts ? counts->involved_count : -1;
@@ -96,7 +97,7 @@ void abut_describe_pairs(const abut_copy_list *outputs, const abut_summary *coun
 
 void abut_describe_events(const abut_copy_list *outputs, const abut_event_summary *counts,
                           int32_t memory, abut_events *events) {
-  set_pointers(outputs, events);
+  set_pointers(outputs, events, events->size);
   events->summary = &((const abut_tracker_state *)outputs->items[0].from)->summary;
   events->count = counts ? counts->count : -1;
   events->begun_count = counts ? counts->begun_count : -1;

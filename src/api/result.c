@@ -21,14 +21,33 @@
 #include <stddef.h>
 #include <stdint.h>
 
+static abut_status check_padding(const abut_result_options *options, abut_error *error) {
+  const bool column_major = options->flags & ABUT_LIST_COLUMN_MAJOR;
+  if (options->layout != ABUT_LAYOUT_PADDED && (options->width || options->filler || column_major))
+    return ABUT_REFUSE(error,
+                       "a width, a filler and ABUT_LIST_COLUMN_MAJOR need ABUT_LAYOUT_PADDED");
+  if (options->layout == ABUT_LAYOUT_PADDED && options->width < 1)
+    return ABUT_REFUSE(error, "ABUT_LAYOUT_PADDED needs a width of at least 1");
+  if (column_major && options->flags & ABUT_LIST_SORTED)
+    return ABUT_REFUSE(error, "a column-major list cannot be sorted");
+  return ABUT_OK;
+}
+
 /* Checks the options, and adds ABUT_FIELD_COUNTS where another option implies it. */
 static abut_status check_options(abut_result_options *options, abut_error *error) {
-  ABUT_CHECK_RANGE(options->layout, ABUT_LAYOUT_COUNTS, error);
-  ABUT_CHECK_RANGE(options->flags, ABUT_LIST_FULL | ABUT_LIST_SORTED, error);
+  ABUT_CHECK_RANGE(options->layout, ABUT_LAYOUT_PADDED, error);
+  ABUT_CHECK_RANGE(options->flags,
+                   ABUT_LIST_FULL | ABUT_LIST_SORTED | ABUT_LIST_COLUMN_MAJOR | ABUT_LIST_TAGS_IN_J,
+                   error);
   ABUT_CHECK_RANGE(options->fields, abut_all_fields(), error);
   ABUT_CHECK_RANGE(options->unused, 0, error);
   const bool counts_only = options->layout == ABUT_LAYOUT_COUNTS;
-  if (counts_only && options->fields & abut_geometry_fields())
+  const bool has_geometry = options->fields & ABUT_GEOMETRY_FIELDS;
+  ABUT_TRY(check_padding(options, error));
+  if (has_geometry && options->flags & ABUT_LIST_TAGS_IN_J)
+    return ABUT_REFUSE(error,
+                       "a list with ABUT_LIST_TAGS_IN_J stores no geometry: use ABUT_FIELD_TAG");
+  if (counts_only && (has_geometry || abut_wants_tags(options)))
     return ABUT_REFUSE(error, "ABUT_LAYOUT_COUNTS has no list, and so no fields for each pair");
   if (counts_only || options->fields & ABUT_FIELD_INVOLVED) options->fields |= ABUT_FIELD_COUNTS;
   return ABUT_OK;
@@ -91,6 +110,8 @@ abut_status abut_refresh(abut_grid *grid, const abut_particles *particles, abut_
                          abut_error *error) {
   abut_particles current;
   ABUT_TRY(abut_check_current(grid, result, error));
+  if (result->options.layout == ABUT_LAYOUT_PADDED)
+    return ABUT_REFUSE(error, "a padded list has no refresh: use abut_update");
   ABUT_TRY(abut_check_particles(grid->context, particles, true, &current, error));
   ABUT_TRY(abut_match_radii(&current, &grid->rule, error));
   const abut_particles *reference = &grid->particle_desc;
@@ -115,6 +136,7 @@ static void reserve(abut_call *call, const abut_grid *grid, abut_request *reques
   /* The update of a half list may have a tracker. */
   request->needs_row_indices = for_updates && !(result->options.flags & ABUT_LIST_FULL);
   abut_result_empty(result);
+  result->reserved_for_refresh = buffers->flags;
   abut_use_callers_buffers(result, buffers, request->rows);
   abut_reserve_search(call, grid, request, buffers->capacity, result);
   if (buffers->flags & ABUT_RESERVE_REFRESH || (for_updates && abut_has_geometry(result)))
@@ -136,6 +158,7 @@ abut_status abut_result_reserve(abut_grid *grid, const abut_search_options *opti
   ABUT_TRY(abut_check_range(taken.flags, ABUT_RESERVE_REFRESH | ABUT_RESERVE_UPDATE,
                             "buffers->flags", error));
   ABUT_TRY(abut_check_range(taken.unused, 0, "buffers->unused", error));
+  if (!taken.capacity) taken.capacity = request.rows * result->options.width;
   if (taken.flags && request.queries)
     return ABUT_REFUSE(error, "a search with queries has no refresh or update");
   abut_call call = abut_call_with(grid, result->step.context, ABUT_CALL_RESERVING, error);
@@ -148,7 +171,7 @@ abut_status abut_result_view(const abut_result *result, abut_pairs *pairs, abut_
   ABUT_REQUIRE(result, error);
   ABUT_TRY(ABUT_CLEAR(pairs, error));
   const abut_copy_list outputs = abut_result_outputs(result);
-  abut_describe_pairs(&outputs, NULL, result->list.rows, abut_memory_of(&result->step, false),
+  abut_describe_pairs(&outputs, NULL, result->list.owned_rows, abut_memory_of(&result->step, false),
                       pairs);
   return ABUT_OK;
 }
@@ -159,7 +182,7 @@ static abut_status wait_for_pairs(abut_result *result, bool to_host, abut_pairs 
   ABUT_TRY(ABUT_CLEAR(pairs, error));
   abut_copy_list outputs = abut_result_outputs(result);
   ABUT_TRY(abut_wait_for_outputs(&result->step, to_host, &outputs, error));
-  abut_describe_pairs(&outputs, &result->host_state.summary, result->list.rows,
+  abut_describe_pairs(&outputs, &result->host_state.summary, result->list.owned_rows,
                       abut_memory_of(&result->step, to_host), pairs);
   return abut_report_status(&result->host_state.status, result->step.context->base, error);
 }

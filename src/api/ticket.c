@@ -194,8 +194,8 @@ static abut_status read_back(const abut_step_handle *from, abut_copy_list output
 abut_status abut_readback(const abut_result *result, abut_ticket *ticket, abut_callback callback,
                           void *user, abut_error *error) {
   ABUT_REQUIRE(result, error);
-  return read_back(&result->step, abut_result_outputs(result), PAIRS, result->list.rows, ticket,
-                   callback, user, error);
+  return read_back(&result->step, abut_result_outputs(result), PAIRS, result->list.owned_rows,
+                   ticket, callback, user, error);
 }
 
 abut_status abut_readback_events(const abut_tracker *tracker, abut_ticket *ticket,

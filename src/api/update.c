@@ -38,6 +38,10 @@ static abut_status check_handles(const abut_update_request *request, abut_error 
   ABUT_TRY(abut_check_compatible(request->grid->context, request->result->step.context, error));
   if (request->result->options.layout == ABUT_LAYOUT_COUNTS)
     return ABUT_REFUSE(error, "an update needs a list, which ABUT_LAYOUT_COUNTS does not have");
+  if (request->result->options.layout == ABUT_LAYOUT_PADDED && abut_has_geometry(request->result))
+    return ABUT_REFUSE(error, "an update stores no geometry in a padded list: use abut/geometry.h");
+  ABUT_TRY(abut_check_list_size(request->result, request->search.rows,
+                                request->search.rows - request->search.ghost_rows, error));
   if (tracker && !tracker->serves_updates)
     return ABUT_REFUSE(error, "an update needs a tracker that was created with ABUT_TRACK_UPDATES");
   if (tracker) ABUT_TRY(abut_check_trackable(request->grid, request->result, tracker, error));
@@ -57,6 +61,7 @@ abut_status abut_update(abut_grid *grid, const abut_particles *particles, const 
     return ABUT_REFUSE(error, "an update takes no queries, and no reach in its options");
   request.search.rule = rule;
   request.search.rows = request.particles.count;
+  request.search.ghost_rows = request.particles.ghost_count;
   request.search.needs_row_indices = tracker;
   ABUT_TRY(abut_check_symmetry(&rule, result, error));
   ABUT_TRY(check_handles(&request, error));

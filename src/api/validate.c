@@ -2,6 +2,8 @@
 
 #include "common/error_format.h"
 #include "core/build/ingest_kernels.h"
+#include "core/build/type_table.h"
+#include "core/list/tag_kernels.h"
 #include "core/runtime/call.h"
 #include <abut/abut.h>
 #include <abut/detail/pair_rule.h>
@@ -53,8 +55,12 @@ static abut_status lay_out_coordinates(abut_particles *particles, bool reading, 
 static abut_status check_exclusions(const abut_particles *particles, abut_error *error) {
   /* The limit keeps the array's size in bytes from overflowing. */
   ABUT_CHECK_RANGE(particles->exclusion_count, INT64_MAX / 16, error);
-  if (particles->exclusion_count && !(particles->exclusions && particles->exclusion_offsets))
-    return ABUT_REFUSE(error, "exclusions need both exclusion_offsets and exclusions");
+  if (particles->exclusions && particles->excluded_ids)
+    return ABUT_REFUSE(error, "give exclusions or excluded_ids, but not both");
+  if (particles->exclusion_count &&
+      !((particles->exclusions || particles->excluded_ids) && particles->exclusion_offsets))
+    return ABUT_REFUSE(error,
+                       "exclusions need both exclusion_offsets and exclusions or excluded_ids");
   return ABUT_OK;
 }
 
@@ -70,6 +76,7 @@ abut_status abut_check_particles(const abut_context *context, const abut_particl
   ABUT_CHECK_RANGE(particles->type, ABUT_FLOAT32, error);
   ABUT_CHECK_RANGE(particles->periodic, ABUT_PERIODIC_XYZ, error);
   ABUT_CHECK_RANGE(particles->unused, 0, error);
+  ABUT_CHECK_RANGE(particles->ghost_count, particles->count, error);
   ABUT_TRY(abut_check_memory(context, particles->memory, "particles->memory", error));
   ABUT_TRY(abut_check_memory(context, particles->box_memory, "particles->box_memory", error));
   if (!particles->dimensions) particles->dimensions = 3;
@@ -81,18 +88,56 @@ abut_status abut_check_particles(const abut_context *context, const abut_particl
   return lay_out_coordinates(particles, reading, error);
 }
 
+static abut_status check_cutoff_table(const abut_reach *reach, abut_error *error) {
+  const int64_t types = reach->type_count;
+  ABUT_REQUIRE(reach->cutoffs, error);
+  if (types < 1) return ABUT_REFUSE(error, "the table of cutoffs needs a type_count of at least 1");
+  if (types > ABUT_MAX_TYPES)
+    return ABUT_FAIL(error, ABUT_ERROR_LIMIT, "%" PRId64 " types are beyond the limit of 256",
+                     types);
+  if (fabs(reach->margin) > ABUT_MAX_TYPE_CUTOFF)
+    return ABUT_FAIL(error, ABUT_ERROR_LIMIT, "with types, the margin's limits are -1e15 and 1e15");
+  for (int a = 0; a < types; ++a) {
+    for (int b = 0; b < types; ++b) {
+      const double cutoff = reach->cutoffs[a * types + b], mirror = reach->cutoffs[b * types + a];
+      if (!isfinite(cutoff) || cutoff < 0)
+        return ABUT_REFUSE(error, "cutoffs[%d][%d] is negative, NaN or infinite", a, b);
+      if (b < a && cutoff != mirror)
+        return ABUT_REFUSE(
+            error,
+            "the table of cutoffs is not symmetric: [%d][%d] is %.17g, and [%d][%d] is %.17g", b, a,
+            mirror, a, b, cutoff);
+      if (cutoff > ABUT_MAX_TYPE_CUTOFF || (cutoff > 0 && cutoff < ABUT_MIN_TYPE_CUTOFF))
+        return ABUT_FAIL(error, ABUT_ERROR_LIMIT,
+                         "cutoffs[%d][%d] is %g: outside the limits 1e-15 to 1e15", a, b, cutoff);
+    }
+  }
+  return ABUT_OK;
+}
+
 abut_status abut_check_reach(const abut_reach *given, abut_rule *rule, abut_error *error) {
   abut_reach reach;
   ABUT_TRY(ABUT_TAKE_AS(&reach, given, "reach", error));
-  ABUT_CHECK_RANGE(reach.kind, ABUT_REACH_GATHER, error);
+  ABUT_CHECK_RANGE(reach.kind, ABUT_REACH_TYPES, error);
   ABUT_CHECK_RANGE(reach.unused, 0, error);
   if (!isfinite(reach.cutoff)) return ABUT_REFUSE(error, "the cutoff is NaN or infinite");
   if (!isfinite(reach.margin)) return ABUT_REFUSE(error, "the margin is NaN or infinite");
   if (reach.cutoff < 0) return ABUT_REFUSE(error, "the cutoff is negative: %g", reach.cutoff);
   if (reach.kind == ABUT_REACH_AUTO)
-    reach.kind = reach.cutoff == 0 ? ABUT_REACH_CONTACT : ABUT_REACH_CUTOFF;
+    reach.kind = reach.cutoffs       ? ABUT_REACH_TYPES
+                 : reach.cutoff == 0 ? ABUT_REACH_CONTACT
+                                     : ABUT_REACH_CUTOFF;
   if (reach.kind != ABUT_REACH_CUTOFF && reach.cutoff != 0)
-    return ABUT_REFUSE(error, "the cutoff must be 0 with a reach that uses radii");
+    return ABUT_REFUSE(error, "the cutoff must be 0 with a reach that uses radii or types");
+  if (reach.kind == ABUT_REACH_TYPES) {
+    ABUT_TRY(check_cutoff_table(&reach, error));
+    *rule = (abut_rule){.cutoffs = reach.cutoffs,
+                        .margin = reach.margin,
+                        .kind = reach.kind,
+                        .type_count = (int32_t)reach.type_count};
+    return ABUT_OK;
+  }
+  if (reach.cutoffs) return ABUT_REFUSE(error, "a table of cutoffs needs ABUT_REACH_TYPES");
   /* Both terms are capped so that their sum cannot overflow, which the caller may be trapping. */
   const double total = reach.margin > 0 ? fmin(reach.cutoff, 1e300) + fmin(reach.margin, 1e300)
                                         : reach.cutoff + reach.margin;
@@ -104,8 +149,20 @@ abut_status abut_check_reach(const abut_reach *given, abut_rule *rule, abut_erro
   return ABUT_OK;
 }
 
+static abut_status match_types(abut_particles *particles, const abut_rule *rule,
+                               abut_error *error) {
+  if (rule->kind != ABUT_REACH_TYPES)
+    particles->types = NULL;
+  else if (!particles->count)
+    particles->types = particles->x;
+  else if (!particles->types)
+    return ABUT_REFUSE(error, "particles.types is null, but the reach has cutoffs by type");
+  return ABUT_OK;
+}
+
 abut_status abut_match_radii(abut_particles *particles, const abut_rule *rule, abut_error *error) {
-  if (rule->kind == ABUT_REACH_CUTOFF)
+  ABUT_TRY(match_types(particles, rule, error));
+  if (rule->kind == ABUT_REACH_CUTOFF || rule->kind == ABUT_REACH_TYPES)
     particles->radii = NULL;
   else if (!particles->count)
     /* An empty set may have null arrays, but later code asks this pointer whether there are
@@ -133,11 +190,27 @@ abut_status abut_check_build(const abut_grid *grid, const abut_particles *given,
 static abut_status check_within_build(const abut_rule *built, const abut_rule *rule,
                                       abut_error *error) {
   const bool by_cutoff = rule->kind == ABUT_REACH_CUTOFF;
+  const bool by_type = rule->kind == ABUT_REACH_TYPES;
   if (by_cutoff != (built->kind == ABUT_REACH_CUTOFF) ||
+      by_type != (built->kind == ABUT_REACH_TYPES) ||
       (rule->kind == ABUT_REACH_CONTACT && built->kind != ABUT_REACH_CONTACT))
     return ABUT_REFUSE(error, "the grid was not built for this kind of reach");
-  if (rule->cutoff + rule->margin > built->cutoff + built->margin)
+  if (by_cutoff ? rule->cutoff + rule->margin > built->cutoff + built->margin
+                : rule->margin > built->margin)
     return ABUT_REFUSE(error, "the search's reach exceeds the build's");
+  return ABUT_OK;
+}
+
+/* Checks the reach of a search. Any table of cutoffs must be the build's, whose copy it then uses.
+ */
+static abut_status check_search_reach(const abut_grid *grid, const abut_reach *reach,
+                                      abut_rule *rule, abut_error *error) {
+  ABUT_TRY(abut_check_reach(reach, rule, error));
+  if (rule->kind != ABUT_REACH_TYPES) return ABUT_OK;
+  if (grid->rule.kind != ABUT_REACH_TYPES ||
+      !abut_table_has(&grid->type_table, rule->cutoffs, rule->type_count))
+    return ABUT_REFUSE(error, "the grid was not built with this table of cutoffs");
+  rule->cutoffs = grid->rule.cutoffs;
   return ABUT_OK;
 }
 
@@ -147,7 +220,9 @@ static abut_status check_queries(const abut_grid *grid, const abut_search_option
   ABUT_TRY(abut_check_particles(grid->context, options->queries, reading, queries, error));
   if (queries->dimensions != grid->particle_desc.dimensions)
     return ABUT_REFUSE(error, "the queries and the grid differ in dimensions");
-  if (options->reach) ABUT_TRY(abut_check_reach(options->reach, &request->rule, error));
+  if (queries->ghost_count)
+    return ABUT_REFUSE(error, "queries have no ghost_count: leave those out");
+  if (options->reach) ABUT_TRY(check_search_reach(grid, options->reach, &request->rule, error));
   const int32_t kind = request->rule.kind;
   if ((kind == ABUT_REACH_CONTACT || kind == ABUT_REACH_LARGEST) && !grid->particle_desc.radii)
     return ABUT_REFUSE(error, "this kind of reach needs a grid that was built with radii");
@@ -177,6 +252,22 @@ abut_status abut_check_symmetry(const abut_rule *rule, const abut_result *result
   return ABUT_OK;
 }
 
+abut_status abut_check_list_size(const abut_result *result, int64_t particles, int64_t rows,
+                                 abut_error *error) {
+  const int64_t slots = rows * result->options.width;
+  if (result->options.flags & ABUT_LIST_TAGS_IN_J &&
+      particles + result->list.base > 1 << ABUT_TAG_SHIFT)
+    return ABUT_FAIL(error, ABUT_ERROR_LIMIT,
+                     "with ABUT_LIST_TAGS_IN_J an index must be below 2^30");
+  if (!result->step.reserved || slots <= result->list.capacity) return ABUT_OK;
+  abut_describe(error, ABUT_ERROR_CAPACITY,
+                "the padded list is reserved for %" PRId64 " slots, and its %" PRId64
+                " rows need %" PRId64,
+                result->list.capacity, rows, slots);
+  if (error) error->needed_particles = rows;
+  return ABUT_ERROR_CAPACITY;
+}
+
 abut_status abut_check_search(const abut_grid *grid, const abut_search_options *given,
                               const abut_result *result, bool reading, abut_request *request,
                               abut_particles *queries, abut_error *error) {
@@ -187,9 +278,16 @@ abut_status abut_check_search(const abut_grid *grid, const abut_search_options *
   ABUT_TRY(abut_check_search_options(given, &options, request, error));
   request->rule = grid->rule;
   request->rows = reading ? grid->particle_desc.count : grid->capacity;
-  if (options.queries) return check_queries(grid, &options, reading, request, queries, error);
+  if (options.queries) {
+    ABUT_TRY(check_queries(grid, &options, reading, request, queries, error));
+    return abut_check_list_size(result, grid->particle_desc.count, reading ? request->rows : 0,
+                                error);
+  }
+  request->ghost_rows = reading ? grid->particle_desc.ghost_count : 0;
+  ABUT_TRY(abut_check_list_size(result, request->rows,
+                                reading ? request->rows - request->ghost_rows : 0, error));
   if (options.reach) {
-    ABUT_TRY(abut_check_reach(options.reach, &request->rule, error));
+    ABUT_TRY(check_search_reach(grid, options.reach, &request->rule, error));
     ABUT_TRY(check_within_build(&grid->rule, &request->rule, error));
   }
   return abut_check_symmetry(&request->rule, result, error);
@@ -200,6 +298,8 @@ abut_status abut_check_trackable(const abut_grid *grid, const abut_result *resul
   ABUT_TRY(abut_check_compatible(grid->context, tracker->step.context, error));
   if (result->options.layout == ABUT_LAYOUT_COUNTS || result->options.flags & ABUT_LIST_FULL)
     return ABUT_REFUSE(error, "a tracker needs a half list");
+  if (result->options.layout == ABUT_LAYOUT_PADDED || result->options.flags & ABUT_LIST_TAGS_IN_J)
+    return ABUT_REFUSE(error, "a tracker takes no padded list, and none with ABUT_LIST_TAGS_IN_J");
   if (tracker->args.touching && !(result->options.fields & ABUT_FIELD_TOUCHING))
     return ABUT_REFUSE(error, "ABUT_TRACK_TOUCHING needs a result with ABUT_FIELD_TOUCHING");
   return ABUT_OK;

@@ -76,4 +76,9 @@ abut_status abut_check_current(const abut_grid *grid, const abut_result *result,
 /* Fails with ABUT_ERROR_CAPACITY if a handle is reserved for fewer than `count` particles. */
 abut_status abut_check_capacity(bool reserved, int64_t capacity, int64_t count, abut_error *error);
 
+/* Checks that a result can hold the indices of this many particles, and if it is padded, this many
+ * rows. */
+abut_status abut_check_list_size(const abut_result *result, int64_t particles, int64_t rows,
+                                 abut_error *error);
+
 #endif

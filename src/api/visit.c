@@ -6,6 +6,7 @@
 #include "common/sized_struct.h"
 #include "core/backend.h"
 #include "core/build/grid.h"
+#include "core/build/type_table.h"
 #include "cpu/search/row_block.h"
 #include "cpu/simd/visit_dispatch.h"
 #include <abut/abut.h>
@@ -17,6 +18,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 static abut_status check_visited(const abut_grid *grid, abut_error *error) {
   ABUT_TRY(abut_check_built(grid, error));
@@ -31,8 +33,14 @@ static abut_status check_queries(const abut_grid *grid, const abut_grid *queries
   ABUT_TRY(abut_check_compatible(grid->context, queries->context, error));
   if (queries->particle_desc.dimensions != grid->particle_desc.dimensions)
     return ABUT_REFUSE(error, "the queries and the grid differ in dimensions");
-  if (grid->rule.kind != ABUT_REACH_CUTOFF && queries->rule.kind == ABUT_REACH_CUTOFF)
+  if (grid->rule.kind == ABUT_REACH_TYPES) {
+    if (!queries->particle_desc.types ||
+        !abut_table_has(&queries->type_table, grid->type_table.on_host.data, grid->rule.type_count))
+      return ABUT_REFUSE(error,
+                         "the grid has cutoffs by type, so build the queries with that table too");
+  } else if (grid->particle_desc.radii && !queries->particle_desc.radii) {
     return ABUT_REFUSE(error, "the grid's reach uses radii, so build the queries with radii too");
+  }
   if (queries->particle_desc.exclusion_offsets)
     return ABUT_REFUSE(error, "the exclusions of a grid of queries name its own particles, so a "
                               "visit cannot apply them: use abut_search, or bodies or masks");
@@ -44,7 +52,13 @@ abut_status abut_grid_view_checked(const abut_grid *grid, int32_t version, abut_
   ABUT_TRY(abut_check_view_version(version, error));
   ABUT_REQUIRE(view, error);
   ABUT_TRY(abut_check_built(grid, error));
-  *view = grid->cell_list.view;
+  const abut_particles *built = &grid->particle_desc;
+  if (version == 1 && (built->types || built->excluded_ids || built->exclusion_tags))
+    return ABUT_FAIL(error, ABUT_ERROR_VERSION,
+                     "view version 1 knows no types, excluded ids or tags: recompile");
+  /* A view of version 1 ends before the members that describe those. */
+  memcpy(view, &grid->cell_list.view,
+         version == 1 ? offsetof(abut_view, particles.excluded_ids) : sizeof *view);
   return ABUT_OK;
 }
 

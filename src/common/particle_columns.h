@@ -15,7 +15,8 @@
   X(ROLES, roles, uint8_t, "roles")                                                                \
   X(CATEGORIES, categories, uint32_t, "categories")                                                \
   X(MASKS, masks, uint32_t, "masks")                                                               \
-  X(BODIES, bodies, int64_t, "bodies")
+  X(BODIES, bodies, int64_t, "bodies")                                                             \
+  X(TYPES, types, int32_t, "types")
 
 #define ABUT_COLUMN_ROW(CONSTANT, member, type, name) ABUT_COLUMN_##CONSTANT,
 enum { ABUT_PARTICLE_COLUMNS(ABUT_COLUMN_ROW) ABUT_COLUMN_COUNT };

@@ -44,11 +44,12 @@ typedef struct abut_backend {
   const struct abut_tuning *tuning;
   const abut_launchers *for_each;
 
-  /* These functions enqueue nothing. The last three return how many bytes a step needs. */
+  /* These functions enqueue nothing. The last four return how many bytes a step needs. */
   int32_t (*choose_sort)(int32_t wanted, const struct abut_build_args *args);
   int64_t (*build_scratch)(struct abut_call *call, const struct abut_build_args *args,
                            int32_t sort);
-  int64_t (*search_scratch)(const struct abut_call *call, int64_t rows, bool has_query_points);
+  int64_t (*search_scratch)(struct abut_call *call, int64_t rows, bool has_query_points);
+  int64_t (*sort_scratch)(int64_t entries); /* may be null */
   int64_t (*scan_scratch)(struct abut_call *call, int64_t count);
 
   /* These functions are in the back end's runtime/. `copy` works between any two memories. */
@@ -83,8 +84,12 @@ typedef struct abut_backend {
   void (*finalize_search)(struct abut_call *call, const struct abut_finalize_args *args);
   void (*expand_row_indices)(struct abut_call *call, const struct abut_list *list);
   void (*check_update)(struct abut_call *call, const struct abut_update_args *args);
+  /* On a device, the geometry of a search needs no row indices, and writes any that the list has.
+   */
   void (*compute_geometry)(struct abut_call *call, const struct abut_geometry_args *args,
                            abut_device_count entries);
+  void (*tag_entries)(struct abut_call *call, const struct abut_tag_args *args,
+                      abut_device_count entries);
 
   /* This function is in history/, or null. It matches the contacts that need no table lookup. */
   void (*match_sequentially)(struct abut_call *call, const struct abut_track_args *args);

@@ -2,6 +2,7 @@
 #ifndef ABUT_CORE_KERNEL_BODIES_H
 #define ABUT_CORE_KERNEL_BODIES_H
 
+#include "core/build/filter_kernels.h"
 #include "core/build/fixed_point_kernels.h"
 #include "core/build/query_kernels.h"
 #include "core/build/reorder_kernels.h"
@@ -14,6 +15,7 @@
 #include "core/list/geometry_kernels.h"
 #include "core/list/involved_kernels.h"
 #include "core/list/skin_check_kernels.h"
+#include "core/list/tag_kernels.h"
 #include "core/list/update_kernels.h"
 #include "core/runtime/step_status.h"
 #include "core/search/statistics_kernels.h"

@@ -8,6 +8,7 @@
 /* Each row is X(function, the struct of its arguments). */
 #define ABUT_KERNELS(X)                                                                            \
   X(abut_clear_first_error, abut_clear_args)                                                       \
+  X(abut_sort_filters, abut_sort_filters_args)                                                     \
   X(abut_encode_position, abut_fixed_point_args)                                                   \
   X(abut_count_inactive, abut_inactive_args)                                                       \
   X(abut_append_inactive, abut_inactive_args)                                                      \
@@ -16,6 +17,7 @@
   X(abut_examine_buckets, abut_bucket_stats_args)                                                  \
   X(abut_compute_geometry, abut_geometry_args)                                                     \
   X(abut_store_nearest_image, abut_geometry_args)                                                  \
+  X(abut_tag_entry, abut_tag_args)                                                                 \
   X(abut_count_involved, abut_involved_args)                                                       \
   X(abut_write_involved, abut_involved_args)                                                       \
   X(abut_begin_refresh, abut_refresh_args)                                                         \

@@ -3,6 +3,8 @@
 #ifndef ABUT_CORE_OUTPUTS_H
 #define ABUT_CORE_OUTPUTS_H
 
+#include <abut/abut.h>
+
 /* Each row is X(CONSTANT, member, type, numbers in an element, length, field). The member has the
  * same name in abut_pairs and abut_buffers. The length says what the array has one element for. The
  * field is the ABUT_FIELD_* bit that asks for the array, or 0 if the layout decides. */
@@ -17,7 +19,19 @@
   X(OVERLAP, overlap, double, 1, PER_ENTRY, ABUT_FIELD_OVERLAP)                                    \
   X(TOUCHING, touching, uint8_t, 1, PER_ENTRY, ABUT_FIELD_TOUCHING)                                \
   X(INVOLVED, involved, int32_t, 1, PER_INVOLVED, ABUT_FIELD_INVOLVED)                             \
-  X(INVOLVED_COUNTS, involved_counts, int32_t, 1, PER_INVOLVED, ABUT_FIELD_INVOLVED)
+  X(INVOLVED_COUNTS, involved_counts, int32_t, 1, PER_INVOLVED, ABUT_FIELD_INVOLVED)               \
+  X(LENGTHS, lengths, int32_t, 1, PER_ROW, 0)                                                      \
+  X(VECTOR32, vector32, float, 3, PER_ENTRY, ABUT_FIELD_VECTOR32)                                  \
+  X(DISTANCE32, distance32, float, 1, PER_ENTRY, ABUT_FIELD_DISTANCE32)                            \
+  X(OVERLAP32, overlap32, float, 1, PER_ENTRY, ABUT_FIELD_OVERLAP32)                               \
+  X(TAG, tag, uint8_t, 1, PER_ENTRY, ABUT_FIELD_TAG)
+
+/* These are the fields that the geometry kernel writes. */
+enum {
+  ABUT_GEOMETRY_FIELDS = ABUT_FIELD_SHIFT | ABUT_FIELD_VECTOR | ABUT_FIELD_DISTANCE |
+                         ABUT_FIELD_OVERLAP | ABUT_FIELD_TOUCHING | ABUT_FIELD_VECTOR32 |
+                         ABUT_FIELD_DISTANCE32 | ABUT_FIELD_OVERLAP32
+};
 
 /* Each row is X(CONSTANT, member of abut_events, type, numbers in an element, the member of
  * abut_event_summary that counts the elements, whether a readback copies the array). */

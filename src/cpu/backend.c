@@ -7,6 +7,7 @@
 #include "core/build/grid_params.h"
 #include "core/list/geometry_kernels.h"
 #include "core/list/list.h"
+#include "core/list/tag_kernels.h"
 #include "core/runtime/call.h"
 #include "core/runtime/device_count.h"
 #include "cpu/functions.h"
@@ -40,6 +41,13 @@ static void compute_geometry(abut_call *call, const abut_geometry_args *args,
                     CHUNK_SIZE);
 }
 
+static void tag_entries(abut_call *call, const abut_tag_args *args, abut_device_count entries) {
+  if (args->list.offsets && args->same_set && args->from.exclusion_tags)
+    abut_parallel_for(call, abut_cpu_loops(call)->tag_rows, args, args->list.rows, ABUT_ROW_CHUNK);
+  else
+    abut_cpu_for_each.abut_tag_entry(call, args, entries);
+}
+
 const abut_backend *abut_cpu_backend(void) {
   /* These thresholds were tuned by measurement. */
   static const abut_tuning tuning = {.split_from = {3, 8}, .merge_up_to = 16};
@@ -64,6 +72,7 @@ const abut_backend *abut_cpu_backend(void) {
                                        .finalize_search = abut_cpu_finalize_search,
                                        .expand_row_indices = expand_row_indices,
                                        .compute_geometry = compute_geometry,
+                                       .tag_entries = tag_entries,
                                        .check_update = abut_cpu_check_update,
                                        .match_sequentially = abut_cpu_match_sequentially};
   return &backend;

@@ -33,7 +33,7 @@ void abut_cpu_counting_sort(struct abut_call *call, const struct abut_build_args
                             const struct abut_cell_list_arrays *arrays);
 
 /* search/passes.c */
-int64_t abut_cpu_search_scratch(const struct abut_call *call, int64_t rows, bool has_query_points);
+int64_t abut_cpu_search_scratch(struct abut_call *call, int64_t rows, bool has_query_points);
 void abut_cpu_order_queries(struct abut_call *call, const struct abut_ingest_args *queries,
                             struct abut_search_args *search);
 int64_t abut_cpu_estimate_entries(struct abut_call *call, const struct abut_search_args *search);
@@ -43,6 +43,9 @@ void abut_cpu_count_rows(struct abut_call *call, const struct abut_search_args *
                          const struct abut_count_output *output);
 void abut_cpu_fill_rows(struct abut_call *call, const struct abut_search_args *search,
                         const struct abut_fill_output *output);
+
+/* list/padding.c */
+void abut_cpu_pad_rows(struct abut_call *call, const struct abut_fill_output *output, int32_t rows);
 
 /* list/status.c */
 void abut_cpu_finalize_search(struct abut_call *call, const struct abut_finalize_args *args);

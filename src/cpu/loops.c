@@ -6,6 +6,7 @@
 #include "cpu/list/geometry.h"
 #include "cpu/list/row_indices.h"
 #include "cpu/list/row_sort.h"
+#include "cpu/list/tags.h"
 #include "cpu/search/search.h"
 #include "cpu/simd/dispatch.h"
 #include "cpu/simd/simd.h"
@@ -16,4 +17,5 @@ const abut_loops THIS_TABLE(loops) = {.find_min_max = find_min_max,
                                       .fill_from_cache = fill_from_cache,
                                       .sort_rows = sort_rows,
                                       .expand_row_indices = expand_row_indices,
-                                      .compute_geometry = compute_geometry};
+                                      .compute_geometry = compute_geometry,
+                                      .tag_rows = tag_rows};

@@ -6,7 +6,6 @@
 #include "core/build/cell_list.h"
 #include "core/build/grid_params.h"
 #include "core/runtime/call.h"
-#include "core/runtime/device_count.h"
 #include "cuda/functions.h"
 #include <abut/abut.h>
 #include <abut/detail/compiler.h>
@@ -32,14 +31,6 @@ static int64_t build_scratch(abut_call *call, const abut_build_args *args, int32
   return ABUT_MAX(for_sort, for_count_cache);
 }
 
-/* The search kernels need no scratch. */
-static int64_t search_scratch(const abut_call *call, int64_t rows, bool has_query_points) {
-  (void)call;
-  (void)rows;
-  (void)has_query_points;
-  return 0;
-}
-
 static void build(abut_call *call, const abut_build_args *args,
                   const abut_cell_list_arrays *arrays) {
   abut_cuda_grid_params(call, args);
@@ -49,21 +40,17 @@ static void build(abut_call *call, const abut_build_args *args,
     abut_cuda_counting_sort(call, args, arrays);
 }
 
-static void compute_geometry(abut_call *call, const struct abut_geometry_args *args,
-                             abut_device_count entries) {
-  abut_cuda_for_each.abut_compute_geometry(call, args, entries);
-}
-
 const abut_backend *abut_cuda_backend(void) {
   /* These thresholds were tuned by measurement. */
-  static const abut_tuning tuning = {.split_from = {1, 5}, .merge_up_to = 8};
+  static const abut_tuning tuning = {.split_from = {1, 5}, .merge_up_to = 8, .sorts_filters = true};
   static const abut_backend backend = {.kind = ABUT_BACKEND_CUDA,
                                        .device = &abut_cuda_device,
                                        .tuning = &tuning,
                                        .for_each = &abut_cuda_for_each,
                                        .choose_sort = choose_sort,
                                        .build_scratch = build_scratch,
-                                       .search_scratch = search_scratch,
+                                       .search_scratch = abut_cuda_search_scratch,
+                                       .sort_scratch = abut_cuda_sort_scratch,
                                        .scan_scratch = abut_cuda_scan_scratch,
                                        .zero = abut_cuda_zero,
                                        .copy = abut_cuda_copy,
@@ -71,12 +58,14 @@ const abut_backend *abut_cuda_backend(void) {
                                        .scan = abut_cuda_scan,
                                        .ingest = abut_cuda_ingest,
                                        .build = build,
+                                       .order_queries = abut_cuda_order_queries,
                                        .append_pairs = abut_cuda_append_pairs,
                                        .count_rows = abut_cuda_count_rows,
                                        .fill_rows = abut_cuda_fill_rows,
                                        .finalize_search = abut_cuda_finalize_search,
                                        .expand_row_indices = abut_cuda_expand_row_indices,
                                        .check_update = abut_cuda_check_update,
-                                       .compute_geometry = compute_geometry};
+                                       .compute_geometry = abut_cuda_compute_geometry,
+                                       .tag_entries = abut_cuda_tag_entries};
   return &backend;
 }

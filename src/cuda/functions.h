@@ -44,6 +44,9 @@ void abut_cuda_scan_table(struct abut_call *call, uint32_t *starts, uint32_t buc
 /* build/ingest.cu */
 void abut_cuda_ingest(struct abut_call *call, const struct abut_ingest_args *args);
 
+/* build/occupancy.cu */
+void abut_cuda_find_crowded_levels(struct abut_call *call, const struct abut_build_args *args);
+
 /* build/grid_params.cu */
 /* Ingests the particles, and then chooses the grid parameters. */
 void abut_cuda_grid_params(struct abut_call *call, const struct abut_build_args *args);
@@ -63,7 +66,12 @@ int64_t abut_cuda_radix_scratch(struct abut_call *call, const struct abut_build_
 void abut_cuda_radix_sort(struct abut_call *call, const struct abut_build_args *args,
                           const struct abut_cell_list_arrays *arrays);
 
-/* search/search.cu */
+/* search/query_points.cu */
+int64_t abut_cuda_search_scratch(struct abut_call *call, int64_t rows, bool has_query_points);
+void abut_cuda_order_queries(struct abut_call *call, const struct abut_ingest_args *queries,
+                             struct abut_search_args *search);
+
+/* search/passes.cu */
 /* Returns the bytes that a build should set aside for the count cache of later searches. */
 int64_t abut_cuda_count_cache_bytes(const struct abut_particle_data *particles);
 void abut_cuda_append_pairs(struct abut_call *call, const struct abut_search_args *search,
@@ -79,12 +87,23 @@ void abut_cuda_finalize_search(struct abut_call *call, const struct abut_finaliz
 /* list/update_check.cu */
 void abut_cuda_check_update(struct abut_call *call, const struct abut_update_args *args);
 
-/* list/row_indices.cu */
+/* list/geometry.cu */
+void abut_cuda_compute_geometry(struct abut_call *call, const struct abut_geometry_args *args,
+                                abut_device_count slots);
+
+/* list/padding.cu */
+void abut_cuda_pad_rows(struct abut_call *call, const struct abut_search_args *search,
+                        const struct abut_fill_output *output);
+
+/* list/entries.cu */
+void abut_cuda_tag_entries(struct abut_call *call, const struct abut_tag_args *args,
+                           abut_device_count slots);
 void abut_cuda_expand_row_indices(struct abut_call *call, const struct abut_list *list);
 
 /* list/row_sort.cu */
-void abut_cuda_sort_rows(struct abut_call *call, const struct abut_fill_output *output,
-                         int32_t rows);
+int64_t abut_cuda_sort_scratch(int64_t entries);
+void abut_cuda_sort_rows(struct abut_call *call, const struct abut_search_args *search,
+                         const struct abut_fill_output *output);
 
 #ifdef __cplusplus
 }

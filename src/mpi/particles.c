@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-_Static_assert(sizeof(abut_particles) == 168,
+_Static_assert(sizeof(abut_particles) == 200,
                "a new member of abut_particles must be listed in common/particle_columns.h, or be "
                "copied or refused in this file; then update this size");
 
@@ -24,9 +24,11 @@ static abut_status check_arrays(const abut_particles *p, abut_error *error) {
   if (p->memory != ABUT_MEMORY_HOST || p->box_memory != ABUT_MEMORY_HOST)
     return ABUT_REFUSE(error,
                        "the particles and the box must be in host memory, from which MPI sends");
-  if (p->exclusion_offsets || p->exclusions)
+  if (p->exclusion_offsets || p->exclusions || p->excluded_ids)
     return ABUT_REFUSE(error,
                        "exclusions cannot name another rank's particles; use bodies or masks");
+  if (p->ghost_count)
+    return ABUT_REFUSE(error, "a rank passes only what it owns, so it has no ghost_count");
   if (p->live_count && (*p->live_count < 0 || *p->live_count > p->count))
     return ABUT_FAIL(error, ABUT_ERROR_DATA, "the live count is not from 0 to the count");
   if (p->count == 0) return ABUT_OK;
@@ -80,6 +82,8 @@ static abut_status read_input(const context *ctx, local_particles *local,
   ABUT_TRY(ABUT_TAKE(input, owned, error));
   ABUT_TRY(check_arrays(input, error));
   ABUT_TRY(ABUT_TAKE(&local->reach, reach, error));
+  if (local->reach.cutoffs)
+    return ABUT_REFUSE(error, "cutoffs by type do not work across ranks; use radii");
   ABUT_TRY(build_empty_grid(ctx->grid, *input, local->reach, error));
   local->owned_count = input->live_count ? *input->live_count : input->count;
   copy_geometry(local, input);

@@ -63,7 +63,7 @@ static void the_callers_buffer_is_too_small(void) {
   abut_grid *grid = default_grid();
   build_scene(grid, ON_X(0, 1, 2), cutoff_reach(2.5, 0));
   for (int k = 0; k < 4; k++) {
-    outputs asked = {k % 2, k / 2 ? ABUT_LIST_SORTED : 0, ALL_FIELDS, 0};
+    outputs asked = {k % 2, k / 2 ? ABUT_LIST_SORTED : 0, ALL_FIELDS, .index_base = 0};
     note_outputs(asked);
     guarded_buffers *own = guarded_buffers_new(asked, 1, 3, ~0u);
     abut_result *result = new_result(grid, asked);
@@ -132,7 +132,7 @@ static void a_graph_follows_the_particles(void) {
 }
 
 static void the_first_failure_is_sticky(void) {
-  outputs asked = {(int32_t)below(2), (uint32_t)below(4), ALL_FIELDS, 0};
+  outputs asked = {(int32_t)below(2), (uint32_t)below(4), ALL_FIELDS, .index_base = 0};
   int64_t entries = asked.flags & ABUT_LIST_FULL ? 2 : 1;
   fixture *fx = plain_fixture(ON_X(0, 0.5, 9), asked, entries);
   captured_step *graph = capture_step(step, fx);
@@ -187,7 +187,8 @@ static void a_graph_replays_on_anything_that_fits(void) {
   f.capacity = ONE_OF(int64_t, 50, 700, 700, full_or_quick(12000, 2000));
   uint32_t periodic = (uint32_t)ONE_OF(int64_t, 0, 7, below(8));
   bool mixed = one_in(2), queried = one_in(4);
-  outputs asked = {(int32_t)below(3), (uint32_t)below(4), one_in(2) ? ALL_FIELDS : 0, 0};
+  outputs asked = {(int32_t)below(3), (uint32_t)below(4), one_in(2) ? ALL_FIELDS : 0,
+                   .index_base = 0};
   if (asked.layout == ABUT_LAYOUT_COUNTS) asked.fields &= ~(uint32_t)PAIR_FIELDS;
   search_case now = {.particles = another_scene(f.capacity, periodic, f.type, mixed)};
   now.reach = mixed ? radius_reach(ABUT_REACH_CONTACT, 0) : cutoff_reach(1, 0);

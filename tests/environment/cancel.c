@@ -45,7 +45,7 @@ static void at_any_moment(void) {
   search_case setup = {.particles = one_in(2) ? in_cube(s, cbrt((double)count)) : s,
                        .reach = radius_reach(ABUT_REACH_CONTACT, 0)};
   const expected_pairs *expected = oracle(setup);
-  outputs wanted = {(int32_t)below(3), (uint32_t)below(4), 0, 0};
+  outputs wanted = {(int32_t)below(3), (uint32_t)below(4), 0, .index_base = 0};
   if (one_in(2)) wanted.fields = wanted.layout == ABUT_LAYOUT_COUNTS ? 0 : ALL_FIELDS;
   note_outputs(wanted);
   abut_grid *grid = cancellable_grid(c, (int)below(9));

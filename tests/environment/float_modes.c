@@ -32,7 +32,7 @@ static void expect_modes(unsigned modes) {
 static void search_in(unsigned modes, const expected_pairs *expected, int32_t type) {
   abut_grid_options options = backend_variant((int)below(3));
   options.threads = 2;
-  outputs asked = {ABUT_LAYOUT_CSR, ABUT_LIST_FULL, ALL_FIELDS, 0};
+  outputs asked = {ABUT_LAYOUT_CSR, ABUT_LIST_FULL, ALL_FIELDS, .index_base = 0};
   note_scene("particles", expected->setup.particles);
   note_reach("built", expected->setup.reach);
   const abut_particles *p =

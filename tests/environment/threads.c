@@ -66,7 +66,7 @@ static void every_stage_runs_in_parallel(void) {
   abut_grid *grid = new_grid((abut_grid_options){.threads = 4});
   abut_tracker *tracker = new_tracker(grid, 0);
   for (int step = 0; step < 3; step++) {
-    outputs asked = {step % 2, step == 1 ? ABUT_LIST_SORTED : 0, ALL_FIELDS, 0};
+    outputs asked = {step % 2, step == 1 ? ABUT_LIST_SORTED : 0, ALL_FIELDS, .index_base = 0};
     abut_result *result = new_result(grid, asked);
     abut_events events = {.size = sizeof events};
     build_scene(grid, s, radius_reach(ABUT_REACH_CONTACT, 0));
@@ -105,7 +105,8 @@ static void *search_with_deepest_stack(void *grid) {
   const expected_pairs *expected = oracle(setup);
   build_scene(grid, setup.particles, setup.reach);
   for (int k = 0; k < 8; k++)
-    expect_search(grid, (outputs){k % 2, (uint32_t)k / 2, k % 3 ? 0 : ALL_FIELDS, 0}, expected);
+    expect_search(grid, (outputs){k % 2, (uint32_t)k / 2, k % 3 ? 0 : ALL_FIELDS, .index_base = 0},
+                  expected);
   EQUAL(2 * (int64_t)statistic(grid, "pairs"), expected->count);
   scope_close(outer);
   return NULL;
@@ -189,8 +190,10 @@ static void from_one_thread_of_a_parallel_region(void) {
     scope outer = scope_open();
     build_scene(grid, setup.particles, setup.reach);
     for (int k = 0; k < 6; k++)
-      expect_search(grid, (outputs){k % 3, k < 3 ? 0 : ABUT_LIST_SORTED, ABUT_FIELD_INVOLVED, 0},
-                    expected);
+      expect_search(
+          grid,
+          (outputs){k % 3, k < 3 ? 0 : ABUT_LIST_SORTED, ABUT_FIELD_INVOLVED, .index_base = 0},
+          expected);
     scope_close(outer);
   }
 }

@@ -19,7 +19,7 @@ static fixture random_fixture(void) {
   fx.layout.arrangement = (arrangement)below(ARRANGEMENTS);
   fx.layout.where = one_in(3) ? IN_HOST : IN_DEVICE;
   fx.layout.box_where = one_in(2) ? IN_HOST : IN_DEVICE;
-  fx.asked = (outputs){(int32_t)below(3), 0, ABUT_FIELD_INVOLVED, options.index_base};
+  fx.asked = (outputs){(int32_t)below(3), 0, ABUT_FIELD_INVOLVED, .index_base = options.index_base};
   note_grid(&options);
   note_layout(fx.reserved ? "reserved" : "growing", fx.layout);
   note_outputs(fx.asked);

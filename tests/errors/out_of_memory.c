@@ -35,7 +35,10 @@ typedef struct {
   } while (0)
 
 static bool create(scenario *s) {
-  abut_result_options wanted = {sizeof wanted, s->asked.layout, s->asked.flags, s->asked.fields, 0};
+  abut_result_options wanted = {.size = sizeof wanted,
+                                .layout = s->asked.layout,
+                                .flags = s->asked.flags,
+                                .fields = s->asked.fields};
   abut_ticket_options overlap = {.size = sizeof overlap,
                                  .flags = s->reserved ? ABUT_TICKET_OVERLAP : 0};
   ATTEMPT(abut_grid_create, &s->options, &s->grid);

@@ -14,6 +14,9 @@ program lists
   call test_sorted_pairs([.false., .true., .false.])
   call test_neighbours_and_counts()
   call test_sections_in_two_dimensions()
+  call test_padded_rows_by_type(.false.)
+  call test_padded_rows_by_type(.true.)
+  call test_tags_through_the_c_api()
   call test_nothing()
   call test_errors()
   call test_events_through_the_c_api()
@@ -137,6 +140,51 @@ contains
     call check(index(abut_message(error), "radius") > 0, "the library's message")
     call grid%pairs(list, error)
     call check(error%status /= ABUT_OK .and. .not. associated(list%j), "nothing stale")
+  end subroutine
+
+  subroutine test_padded_rows_by_type(column_major)
+    logical, intent(in) :: column_major
+    integer, parameter :: owned = 100
+    real(c_double), parameter :: cutoffs(2, 2) = reshape([1.25d0, 0.75d0, 0.75d0, 0d0], [2, 2])
+    integer(c_int32_t) :: types(n), width, p, q
+    integer(c_int32_t) :: row(n)
+    logical :: near(n)
+
+    types = [(1 + mod(p, 2), p=1, n)]
+    call grid%build(x, error, types=types, cutoffs=cutoffs, owned=owned)
+    call succeeded()
+    call grid%padded(list, 1, error)
+    call check(error%status == ABUT_ERROR_CAPACITY, "a width that is too small")
+    width = int(error%needed)
+    call grid%padded(list, width, error, filler=-7, column_major=column_major)
+    call succeeded()
+    call check(size(list%lengths) == owned .and. maxval(list%lengths) == width, "the rows")
+    do p = 1, owned
+      near = [(q /= p .and. norm2(x(:, q) - x(:, p)) < cutoffs(types(p), types(q)), q=1, n)]
+      if (column_major) row(:width) = list%rows(p, :)
+      if (.not. column_major) row(:width) = list%rows(:, p)
+      call check(list%lengths(p) == count(near), "a padded row's length")
+      call check(all(near(row(:count(near)))), "its entries")
+      call check(all(row(count(near) + 1:width) == -7), "its filler")
+    end do
+  end subroutine
+
+  subroutine test_tags_through_the_c_api()
+    real(c_double), target :: line(2, 3) = reshape([0d0, 0d0, 0.25d0, 0d0, 0.5d0, 0d0], [2, 3])
+    integer(c_int64_t), target :: ids(3) = [30, 20, 10], offsets(4) = [1, 3, 3, 3]
+    integer(c_int64_t), target :: excluded(2) = [20, 10]
+    integer(c_int8_t), target :: tags(2) = [0_c_int8_t, 2_c_int8_t]
+    type(abut_particles) :: particles
+
+    particles = abut_particles(count=3, dimensions=2, x=c_loc(line), ids=c_loc(ids), &
+                               exclusion_offsets=c_loc(offsets), exclusion_count=2, &
+                               excluded_ids=c_loc(excluded), exclusion_tags=c_loc(tags))
+    call check(abut_build(grid%handle, particles, abut_reach(cutoff=1d0)) == ABUT_OK, "a build")
+    call grid%pairs(list, error, sorted=.true., fields=ABUT_FIELD_TAG + ABUT_FIELD_DISTANCE32)
+    call succeeded()
+    call check(list%count == 2, "one pair is dropped")
+    call check(all(list%tag == [2, 0]), "and one is tagged")
+    call check(all(abs(list%distance32 - [0.5, 0.25]) <= 0), "float32 distances")
   end subroutine
 
   subroutine test_events_through_the_c_api()

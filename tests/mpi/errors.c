@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const abut_reach contact = {sizeof contact, ABUT_REACH_CONTACT, 0, 0, 0};
+static const abut_reach contact = {.size = sizeof contact, .kind = ABUT_REACH_CONTACT};
 
 static bool is_last(void) { return rank == ranks - 1; }
 

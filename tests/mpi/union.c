@@ -19,7 +19,8 @@ typedef struct {
 static void destroy_result(void *result) { abut_result_destroy(result); }
 
 static abut_pairs search(const union_check *r, uint32_t list_flags, uint32_t flags) {
-  abut_result_options wanted = {sizeof wanted, ABUT_LAYOUT_PAIRS, list_flags, ABUT_FIELD_SHIFT, 0};
+  abut_result_options wanted = {
+      .size = sizeof wanted, .flags = list_flags, .fields = ABUT_FIELD_SHIFT};
   abut_mpi_search_options options = {
       .size = sizeof options, .reach = &r->expected->setup.reach, .flags = flags};
   abut_result *result;

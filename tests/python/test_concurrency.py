@@ -18,8 +18,8 @@ from brute import gas, half, within
 
 def test_the_gil_is_released():
     """With no switching by time, this thread can run only while the other waits in the library."""
-    grid, reach = abut.Grid(threads=1)._native, _native.Reach(0, 1.0, 0.0)
-    particles = _native.Particles({"positions": gas(300_000)}, [0] * 9, 0)
+    grid, reach = abut.Grid(threads=1)._native, _native.Reach(0, 1.0, 0.0, b"")
+    particles = _native.Particles({"positions": gas(300_000)}, [0] * 9, 0, 0)
     noticed, gave_up = threading.Event(), threading.Event()
 
     def build_until_noticed():

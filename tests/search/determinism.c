@@ -30,7 +30,7 @@ static void compare_backend_variants(int64_t count) {
   scene_spec wanted = {.count = count};
   wanted.type = one_in(2), wanted.filtered = one_in(4);
   const expected_pairs *built = random_scene(wanted);
-  outputs asked = {(int32_t)below(2), ABUT_LIST_SORTED, ALL_FIELDS, 0};
+  outputs asked = {(int32_t)below(2), ABUT_LIST_SORTED, ALL_FIELDS, .index_base = 0};
   if (one_in(2) || built->setup.reach.kind == ABUT_REACH_GATHER) asked.flags |= ABUT_LIST_FULL;
   note_scene("particles", built->setup.particles);
   note_reach("built", built->setup.reach);
@@ -69,8 +69,10 @@ static void long_rows(void) {
     built = oracle((search_case){.particles = in_cube(s, 110), .reach = built->setup.reach});
   build_scene(grid, s, built->setup.reach);
   for (int k = 0; k < 8; k++)
-    expect_search(grid, (outputs){k % 2, (uint32_t)k / 2, ABUT_FIELD_SHIFT | ABUT_FIELD_COUNTS, 0},
-                  built);
+    expect_search(
+        grid,
+        (outputs){k % 2, (uint32_t)k / 2, ABUT_FIELD_SHIFT | ABUT_FIELD_COUNTS, .index_base = 0},
+        built);
 }
 
 TEST_MAIN(SEEDED(small_scenes, 24), SEEDED(large_scenes, 2), SEEDED(long_rows, 3))

@@ -25,7 +25,7 @@ static const abut_grid_options no_hints = {0};
 /* The iterator needs no ABUT_GRID_VISITS, so some of these grids lack it. */
 static void random_geometry(void) {
   scene_spec wanted = {.count = (int64_t)log_uniform(1, (double)full_or_quick(4000, 500)) - 1};
-  wanted.type = one_in(2), wanted.filtered = one_in(3);
+  wanted.type = one_in(2), wanted.filtered = one_in(3), wanted.molecular = one_in(3);
   const expected_pairs *built = random_scene(wanted);
   abut_grid_options options = random_grid_options(built);
   input *in = input_new(built->setup.particles,

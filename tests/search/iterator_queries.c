@@ -10,6 +10,8 @@ static abut_reach reach_for_queries(const search_case *setup) {
   double length = fabs(largest_reach(setup));
   for (int64_t i = 0; i < setup->queries->count; i++)
     for (int k = 0; k < 3; k++) length = fmax(length, 0x1p-30 * fabs(setup->queries->x[i][k]));
+  if (setup->reach.cutoffs)
+    return type_reach(setup->reach.cutoffs, setup->reach.type_count, length);
   return setup->queries->radii ? radius_reach(ABUT_REACH_GATHER, length) : cutoff_reach(length, 0);
 }
 
@@ -44,7 +46,7 @@ static const expected_pairs *queries_for(const expected_pairs *built, scene_spec
 
 static scene_spec random_spec(void) {
   scene_spec wanted = {.count = (int64_t)log_uniform(1, (double)full_or_quick(3000, 400)) - 1};
-  wanted.type = one_in(2), wanted.filtered = one_in(3);
+  wanted.type = one_in(2), wanted.filtered = one_in(3), wanted.molecular = one_in(3);
   return wanted;
 }
 

@@ -5,13 +5,13 @@
 enum { COUNT_FROM_ORACLE = -1 };
 
 static const outputs every_output[] = {
-    {ABUT_LAYOUT_PAIRS, 0, 0, 0},
-    {ABUT_LAYOUT_PAIRS, ABUT_LIST_SORTED, ALL_FIELDS, 0},
-    {ABUT_LAYOUT_PAIRS, ABUT_LIST_FULL, ABUT_FIELD_SHIFT, 0},
-    {ABUT_LAYOUT_CSR, 0, ABUT_FIELD_SHIFT, 0},
-    {ABUT_LAYOUT_CSR, ABUT_LIST_FULL, 0, 0},
-    {ABUT_LAYOUT_CSR, ABUT_LIST_FULL | ABUT_LIST_SORTED, ALL_FIELDS, 0},
-    {ABUT_LAYOUT_COUNTS, 0, 0, 0}};
+    {ABUT_LAYOUT_PAIRS, 0, 0, .index_base = 0},
+    {ABUT_LAYOUT_PAIRS, ABUT_LIST_SORTED, ALL_FIELDS, .index_base = 0},
+    {ABUT_LAYOUT_PAIRS, ABUT_LIST_FULL, ABUT_FIELD_SHIFT, .index_base = 0},
+    {ABUT_LAYOUT_CSR, 0, ABUT_FIELD_SHIFT, .index_base = 0},
+    {ABUT_LAYOUT_CSR, ABUT_LIST_FULL, 0, .index_base = 0},
+    {ABUT_LAYOUT_CSR, ABUT_LIST_FULL | ABUT_LIST_SORTED, ALL_FIELDS, .index_base = 0},
+    {ABUT_LAYOUT_COUNTS, 0, 0, .index_base = 0}};
 
 static void expect_in_unit(abut_grid *grid, const scene *s, abut_reach reach, int32_t type,
                            double unit, int64_t pairs) {

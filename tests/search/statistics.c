@@ -70,7 +70,7 @@ static void random_geometry(void) {
   CHECK(candidates >= pairs);
   expect_statistic(grid, "candidates_per_pair", candidates / fmax(pairs, 1));
   CHECK(statistic(grid, "mixed_bucket_share") <= statistic(grid, "shared_bucket_share"));
-  expect_search(grid, (outputs){0, ABUT_LIST_FULL, 0, options.index_base}, built);
+  expect_search(grid, (outputs){0, ABUT_LIST_FULL, 0, .index_base = options.index_base}, built);
 }
 
 static void mixed_buckets(void) {
@@ -108,7 +108,7 @@ static void stages_are_timed_on_request(void) {
   const abut_particles *particles = plain_input(scene_gas(5000, 15));
   abut_reach reach = cutoff_reach(1, 0);
   abut_result *result =
-      new_result(grid, (outputs){ABUT_LAYOUT_CSR, ABUT_LIST_SORTED, ALL_FIELDS, 0});
+      new_result(grid, (outputs){ABUT_LAYOUT_CSR, ABUT_LIST_SORTED, ALL_FIELDS, .index_base = 0});
   double start = seconds_now(), total = 0;
   OK(abut_build, grid, particles, &reach);
   OK(abut_search, grid, NULL, result);

@@ -172,7 +172,54 @@ static void query_points_at_the_edges(void) {
   }
 }
 
-/* Such a result has room for a copy of the queries, but on the CPU none for their order. */
+/* A GPU sorts rows of thousands of entries in several tiles. In a thin box they need images. */
+static void boulders_with_long_rows(void) {
+  scene *s = with_radii(unit_gas(full_or_quick(20000, 5000)), 0.1, 0.2);
+  const double side = cbrt((double)s->count);
+  for (int k = 0; k < 4; k++) s->radii[below(s->count)] = side * (k ? uniform(0.1, 0.4) : 0.8);
+  const double box = side * ONE_OF(double, 0, 1, 4);
+  if (box > 0) in_cube(s, box);
+  const search_case setup = {.particles = s, .reach = radius_reach(ABUT_REACH_CONTACT, 0)};
+  const expected_pairs *expected = oracle(setup);
+  abut_grid *grid = any_grid(0);
+  build_scene(grid, s, setup.reach);
+  expect_search(grid,
+                (outputs){.layout = ABUT_LAYOUT_CSR, .flags = ABUT_LIST_FULL | ABUT_LIST_SORTED},
+                expected);
+  expect_search(grid, half_outputs[1], expected);
+}
+
+/* Many threads of a GPU share each of these queries. */
+static void a_few_wide_query_points(void) {
+  scene *s = unit_gas(full_or_quick(20000, 3000)), *queries = scene_gas(1 + below(6), 15);
+  if (one_in(2)) in_box(s, cbrt((double)s->count), (uint32_t)below(8));
+  const search_case setup = {.particles = s,
+                             .queries = with_radii(queries, 0, 14),
+                             .reach = radius_reach(ABUT_REACH_GATHER, 0)};
+  const expected_pairs *expected = oracle(setup);
+  const outputs padded = {.layout = ABUT_LAYOUT_PADDED,
+                          .flags = ONE_OF(uint32_t, ABUT_LIST_SORTED, ABUT_LIST_COLUMN_MAJOR),
+                          .width = longest_row(expected) + 1};
+  abut_grid *grid = any_grid(0);
+  build_scene(grid, s, cutoff_reach(uniform(0.5, 2), 0));
+  for (int k = 0; k < LENGTH(full_outputs); k++)
+    expect_queries(grid, new_result(grid, full_outputs[k]), full_outputs[k], expected);
+  expect_queries(grid, new_result(grid, padded), padded, expected);
+}
+
+/* A GPU puts so many queries in cell order, whether or not they reach beyond the build. */
+static void very_many_query_points(void) {
+  scene *s = unit_gas(1000), *queries = scene_gas(70000, 14);
+  abut_grid *grid = any_grid(0);
+  build_scene(grid, one_in(2) ? in_cube(s, 10) : s, cutoff_reach(0.5, 0));
+  for (int k = 0; k < 2; k++) {
+    const search_case setup = {
+        .particles = s, .queries = queries, .reach = cutoff_reach(k ? 0.8 : 0.5, 0)};
+    expect_queries(grid, new_result(grid, full_outputs[1]), full_outputs[1], oracle(setup));
+  }
+}
+
+/* Such a result has room for a copy of the queries, but none for their order. */
 static void queries_in_a_result_reserved_for_refresh(void) {
   const scene *s = unit_gas(1000), *queries = unit_gas(1000);
   const search_case setup = {.particles = s, .queries = queries, .reach = cutoff_reach(1, 0)};
@@ -188,4 +235,6 @@ TEST_MAIN(SEEDED(more_size_classes_than_levels, 12), SEEDED(heaps_of_mixed_sizes
           SEEDED(a_huge_sphere_as_a_floor, 6), SEEDED(a_sphere_wider_than_a_thin_box, 12),
           SEEDED(clumps_far_apart, 10), SEEDED(bonds_listed_once_and_twice, 16),
           SEEDED(a_box_about_twice_the_reach, 40), SEEDED(query_points_of_any_reach, 40),
-          SEEDED(query_points_at_the_edges, 4), CPU_CASE(queries_in_a_result_reserved_for_refresh))
+          SEEDED(query_points_at_the_edges, 4), SEEDED(boulders_with_long_rows, 6),
+          SEEDED(a_few_wide_query_points, 12), SEEDED(very_many_query_points, 2),
+          CASE(queries_in_a_result_reserved_for_refresh))

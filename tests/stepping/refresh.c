@@ -115,7 +115,7 @@ static void a_failed_refresh_reports_no_pairs_and_keeps_the_list(void) {
   abut_grid *grid = default_grid();
   build_scene(grid, setup.particles, setup.reach);
   for (int32_t layout = ABUT_LAYOUT_PAIRS; layout <= ABUT_LAYOUT_CSR; layout++) {
-    outputs o = {layout, 0, ALL_FIELDS, 0};
+    outputs o = {layout, 0, ALL_FIELDS, .index_base = 0};
     abut_result *result = new_result(grid, o);
     OK(abut_search, grid, NULL, result);
     for (int k = 0; k < 2; k++)
@@ -216,6 +216,7 @@ static scene *displaced(const scene *s, double step, int32_t type, int32_t (*ima
 static void random_geometry(void) {
   scene_spec wanted = {.count = (int64_t)log_uniform(2, 1500)};
   wanted.type = one_in(2), wanted.filtered = one_in(3);
+  wanted.molecular = one_in(3);
   const expected_pairs *built = random_scene(wanted);
   search_case setup = built->setup;
   abut_grid_options options = random_grid_options(built);

@@ -13,7 +13,7 @@ static void expect_both_methods_agree(const expected_pairs *expected) {
 }
 
 static void the_tree_finds_what_brute_force_finds(void) {
-  scene_spec wanted = {(int64_t)log_uniform(1, 400), ABUT_FLOAT64, false};
+  scene_spec wanted = {.count = (int64_t)log_uniform(1, 400), .molecular = true};
   wanted.type = one_in(2);
   wanted.filtered = one_in(4);
   const expected_pairs *built = random_scene(wanted);
@@ -26,7 +26,7 @@ static void random_scenes_hold_hard_pairs(void) {
   int64_t empty = 0, near_the_reach = 0, shifted = 0, own_images = 0, coincident = 0;
   for (int k = 0; k < 200; k++) {
     scope outer = scope_open();
-    const expected_pairs *expected = random_scene((scene_spec){50, k % 2, false});
+    const expected_pairs *expected = random_scene((scene_spec){.count = 50, .type = k % 2});
     empty += expected->count == 0;
     for (const pair *p = expected->pairs; p < expected->pairs + expected->count; p++) {
       near_the_reach += p->overlap + expected->setup.reach.margin < 1e-14 * p->distance;

@@ -6,22 +6,31 @@
 (1, [0], [1])
 """
 
-from ._errors import Error, InputError, OutOfMemoryError, TooManyPairsError, UnavailableError
+from ._errors import (
+    CapacityError,
+    Error,
+    InputError,
+    OutOfMemoryError,
+    TooManyPairsError,
+    UnavailableError,
+)
 from ._grid import Grid
 from ._native import version as __version__
-from ._one_shot import counts, neighbours, pairs
+from ._one_shot import counts, neighbours, padded, pairs
 from ._particles import Role
-from ._results import Events, Neighbours, Pairs, Ticket
+from ._results import Events, Neighbours, Padded, Pairs, Ticket
 from ._tracker import Tracker
 from ._verlet import VerletList
 
 __all__ = [
+    "CapacityError",
     "Error",
     "Events",
     "Grid",
     "InputError",
     "Neighbours",
     "OutOfMemoryError",
+    "Padded",
     "Pairs",
     "Role",
     "Ticket",
@@ -32,5 +41,6 @@ __all__ = [
     "__version__",
     "counts",
     "neighbours",
+    "padded",
     "pairs",
 ]

@@ -18,6 +18,13 @@ class TooManyPairsError(Error):
     """The search stopped at `max_pairs`."""
 
 
+class CapacityError(Error):
+    """A row does not fit the width of a padded list."""
+
+    needed: int
+    """`needed` is the least width that holds every row."""
+
+
 class OutOfMemoryError(Error, MemoryError):
     """An allocation failed, on the host or on the device."""
 
@@ -30,16 +37,19 @@ _BY_STATUS: dict[str, type[Error]] = {
     "ABUT_ERROR_ARGUMENT": InputError,
     "ABUT_ERROR_DATA": InputError,
     "ABUT_ERROR_LIMIT": InputError,
+    "ABUT_ERROR_CAPACITY": CapacityError,
     "ABUT_ERROR_MAX_PAIRS": TooManyPairsError,
     "ABUT_ERROR_MEMORY": OutOfMemoryError,
     "ABUT_ERROR_UNAVAILABLE": UnavailableError,
 }
 
 
-def from_status(status: str, message: str, index: int) -> Error:
+def from_status(status: str, message: str, index: int, needed: int = 0) -> Error:
     error = _BY_STATUS.get(status, Error)(message)
     error.status = status
     error.index = index if index >= 0 else None
+    if isinstance(error, CapacityError):
+        error.needed = needed
     return error
 
 

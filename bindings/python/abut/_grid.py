@@ -12,9 +12,9 @@ from ._frameworks import DEFAULT_STREAM, Array, Framework, NumPy, Stream, framew
 from ._options import Backend, ReachValues, check_keywords, enum_value, positive_or_zero
 from ._particles import native_particles
 from ._reorder import Reorder, reorder_arrays
-from ._results import NativeResult, Neighbours, Pairs, Ticket
+from ._results import NativeResult, Neighbours, Padded, Pairs, Ticket
 
-List = TypeVar("List", Pairs, Neighbours)
+List = TypeVar("List", Pairs, Neighbours, Padded)
 Returned = TypeVar("Returned")
 
 
@@ -100,6 +100,20 @@ class Grid:
         """Returns the list in CSR form, which is a full list unless `full` is False."""
         check_keywords(given, _options.Search)
         return Neighbours(**make_read_only(self._search("csr", cutoff, {"full": True, **given})))
+
+    def padded(
+        self, cutoff: float | None = None, *, width: int, **given: Unpack[_options.PaddedSearch]
+    ) -> Padded:
+        """Returns rows of a fixed width, which are full unless `full` is False.
+
+        A row that does not fit raises `CapacityError`, whose `needed` is the width that it takes.
+        """
+        check_keywords(given, _options.PaddedSearch)
+        return Padded(
+            **make_read_only(
+                self._search("padded", cutoff, {"full": True, "width": width, **given})
+            )
+        )
 
     def counts(self, cutoff: float | None = None, **given: Unpack[_options.Count]) -> Array:
         """Returns each particle's number of neighbours, as int32. No list is stored."""
@@ -193,20 +207,21 @@ class Grid:
         if stream.handle != earlier.handle or (earlier.owner is None and stream.owner is not None):
             self._native.set_stream(stream.handle, stream)
 
-    def _result_of(self, found: Pairs | Neighbours) -> NativeResult:
-        result = found._result if isinstance(found, Pairs | Neighbours) else None
+    def _result_of(self, found: Pairs | Neighbours | Padded) -> NativeResult:
+        result = found._result if isinstance(found, Pairs | Neighbours | Padded) else None
         if result is None or not result.handle.is_from(self._native):
             raise argument_error("the list must come from a search of this grid")
         return result
 
     def _queries(self, framework: Framework, given: Mapping[str, Any]) -> _native.Particles | None:
-        filters, radii = given.get("query_filters") or {}, given.get("query_radii")
+        filters = given.get("query_filters") or {}
+        radii, types = given.get("query_radii"), given.get("query_types")
         if given.get("queries") is None:
-            if filters or radii is not None:
-                raise argument_error("query_radii and query_filters need queries")
+            if filters or radii is not None or types is not None:
+                raise argument_error("query_radii, query_types and query_filters need queries")
             return None
         check_keywords(filters, _options.Filters)
-        description = {"radii": radii, **filters}
+        description = {"radii": radii, "types": types, **filters}
         return native_particles(framework, self._native.stream, given["queries"], description)
 
     def _search(

@@ -13,11 +13,13 @@ constants: dict[str, int]
 
 @final
 class Particles:
-    def __init__(self, arrays: dict[str, Any], box: Sequence[float], periodic: int) -> None: ...
+    def __init__(
+        self, arrays: dict[str, Any], box: Sequence[float], periodic: int, ghost_count: int
+    ) -> None: ...
 
 @final
 class Reach:
-    def __init__(self, kind: int, cutoff: float, margin: float) -> None: ...
+    def __init__(self, kind: int, cutoff: float, margin: float, cutoffs: bytes) -> None: ...
 
 @final
 class Grid:
@@ -68,7 +70,9 @@ class Grid:
 @final
 class Result:
     stream: Stream
-    def __init__(self, grid: Grid, layout: int, flags: int, fields: int) -> None: ...
+    def __init__(
+        self, grid: Grid, layout: int, flags: int, fields: int, width: int, filler: int
+    ) -> None: ...
     def is_from(self, grid: Grid) -> bool: ...
     def arrays(self, on_host: bool) -> dict[str, Any]: ...
 

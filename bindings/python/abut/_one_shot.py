@@ -7,7 +7,7 @@ from . import _options
 from ._frameworks import Array, framework_of
 from ._grid import Grid
 from ._options import check_keywords, select_keywords
-from ._results import Neighbours, Pairs
+from ._results import Neighbours, Padded, Pairs
 
 
 def _search(
@@ -21,9 +21,8 @@ def _search(
     if gathers and build.get("radii") is None:
         build["radii"] = 0.0  # Only the queries' radii count.
     grid.build(positions, cutoff, **build)
-    found = grid._search(
-        layout, None, select_keywords(given, _options.SearchOptions, _options.Outputs)
-    )
+    search = select_keywords(given, _options.SearchOptions, _options.Outputs, _options.Padding)
+    found = grid._search(layout, None, search | {"width": given.get("width")})
     return found | {"_result": None}
 
 
@@ -66,6 +65,18 @@ def neighbours(
     """Searches as `pairs` does, but returns a CSR list, which is full unless `full` is False."""
     check_keywords(given, _options.BuildAndSearch)
     return Neighbours(**_search("csr", positions, cutoff, {"full": True, **given}))
+
+
+def padded(
+    positions: Array,
+    cutoff: float | None = None,
+    *,
+    width: int,
+    **given: Unpack[_options.BuildAndPad],
+) -> Padded:
+    """Searches as `neighbours` does, but returns rows of a fixed width; see `Grid.padded`."""
+    check_keywords(given, _options.BuildAndPad)
+    return Padded(**_search("padded", positions, cutoff, {"full": True, "width": width, **given}))
 
 
 def counts(

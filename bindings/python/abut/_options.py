@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 from . import _native
 from ._errors import argument_error
 from ._frameworks import Array
+from ._particles import cutoff_table
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
-ReachKind: TypeAlias = Literal["cutoff", "contact", "largest", "gather"]
+ReachKind: TypeAlias = Literal["cutoff", "contact", "largest", "gather", "types"]
 
 
 class Filters(TypedDict, total=False):
@@ -21,6 +22,8 @@ class Filters(TypedDict, total=False):
     masks: Array
     bodies: Array
     exclusions: tuple[Array, Array] | None
+    excluded_ids: tuple[Array, Array] | None
+    exclusion_tags: Array
 
 
 class Description(Filters, total=False):
@@ -29,6 +32,8 @@ class Description(Filters, total=False):
     radii: Array
     box: Array
     periodic: Array
+    types: Array
+    owned: int | None
 
 
 class Reach(TypedDict, total=False):
@@ -38,6 +43,8 @@ class Reach(TypedDict, total=False):
 
 class Build(Description, Reach, total=False):
     """Lists the keywords of `Grid.build`."""
+
+    cutoffs: Array
 
 
 class _Limits(TypedDict, total=False):
@@ -50,6 +57,7 @@ class SearchOptions(_Limits, total=False):
 
     queries: Array
     query_radii: Array
+    query_types: Array
     query_filters: Filters | None
 
 
@@ -61,6 +69,8 @@ class _OtherOutputs(TypedDict, total=False):
     touching: bool
     counts: bool
     involved: bool
+    tags: bool
+    geometry: Literal["float32", "float64"]
 
 
 class Outputs(_OtherOutputs, total=False):
@@ -76,6 +86,17 @@ class Count(SearchOptions, Reach, total=False):
 
 class Search(Count, Outputs, total=False):
     """Lists the keywords of `Grid.pairs` and `Grid.neighbours`."""
+
+
+class Padding(TypedDict, total=False):
+    """Lists the keywords that lay out a padded list, besides its width."""
+
+    filler: int
+    column_major: bool
+
+
+class PaddedSearch(Search, Padding, total=False):
+    """Lists the keywords of `Grid.padded`."""
 
 
 class Verlet(_Limits, Outputs, total=False):
@@ -95,11 +116,18 @@ class BuildAndSearch(BuildAndCount, Outputs, total=False):
     """Lists the keywords of `abut.neighbours` and `abut.pairs`."""
 
 
+class BuildAndPad(BuildAndSearch, Padding, total=False):
+    """Lists the keywords of `abut.padded`."""
+
+
 class OtherKeywords(Filters, SearchOptions, _OtherOutputs, total=False):
     """Lists the keywords that the signature of `abut.pairs` does not spell out."""
 
     reach: ReachKind | None
     backend: Backend | None
+    types: Array
+    cutoffs: Array
+    owned: int | None
 
 
 def check_keywords(given: Mapping[str, Any], allowed: Any) -> None:
@@ -144,6 +172,8 @@ class ReachValues(NamedTuple):
     kind: str
     cutoff: float
     margin: float
+    cutoffs: bytes = b""
+    """`cutoffs` holds any table of cutoffs by type, in float64."""
 
     def with_overrides(self, cutoff: float | None, given: Mapping[str, Any]) -> "ReachValues":
         kind = given.get("reach") or (self.kind if cutoff is None else "cutoff")
@@ -151,19 +181,28 @@ class ReachValues(NamedTuple):
             if kind == "cutoff" and self.kind != "cutoff":
                 raise argument_error('reach="cutoff" needs a cutoff')
             cutoff = self.cutoff if kind == "cutoff" else 0.0
-        return ReachValues(kind, float(cutoff), float(given.get("margin", self.margin)))
+        table = self.cutoffs if kind == "types" else b""
+        return ReachValues(kind, float(cutoff), float(given.get("margin", self.margin)), table)
 
     def native(self) -> _native.Reach:
-        return _native.Reach(enum_value("reach", self.kind), self.cutoff, self.margin)
+        return _native.Reach(enum_value("reach", self.kind), self.cutoff, self.margin, self.cutoffs)
 
 
 def build_reach(cutoff: float | None, given: Mapping[str, Any]) -> ReachValues:
+    if (given.get("types") is None) != (given.get("cutoffs") is None):
+        raise argument_error("types and cutoffs go together")
+    if given.get("cutoffs") is not None:
+        if cutoff is not None or given.get("reach") not in (None, "types"):
+            raise argument_error("a table of cutoffs goes with no other cutoff or reach")
+        return ReachValues(
+            "types", 0.0, float(given.get("margin", 0.0)), cutoff_table(given["cutoffs"])
+        )
     if cutoff is None and given.get("radii") is None:
         raise argument_error("give a cutoff, or radii with a reach that uses them")
     return ReachValues("contact", 0.0, 0.0).with_overrides(cutoff, given)
 
 
-_FLAGS = {"full": "LIST_FULL", "sorted": "LIST_SORTED"}
+_FLAGS = {"full": "LIST_FULL", "sorted": "LIST_SORTED", "column_major": "LIST_COLUMN_MAJOR"}
 _FIELDS = {
     "counts": "FIELD_COUNTS",
     "shifts": "FIELD_SHIFT",
@@ -172,13 +211,23 @@ _FIELDS = {
     "overlaps": "FIELD_OVERLAP",
     "touching": "FIELD_TOUCHING",
     "involved": "FIELD_INVOLVED",
+    "tags": "FIELD_TAG",
 }
+_FIELDS32 = _FIELDS | {name: f"{_FIELDS[name]}32" for name in ("vectors", "distances", "overlaps")}
 
 
-def result_options(layout: str, given: Mapping[str, Any]) -> tuple[int, int, int]:
-    """Returns the layout, flags and fields of a result."""
+def result_options(layout: str, given: Mapping[str, Any]) -> tuple[int, int, int, int, int]:
+    """Returns the layout, flags, fields, width and filler of a result."""
 
     def bits(names: dict[str, str]) -> int:
         return sum(_native.constants[bit] for name, bit in names.items() if given.get(name))
 
-    return enum_value("layout", layout), bits(_FLAGS), bits(_FIELDS)
+    fields = {"float64": _FIELDS, "float32": _FIELDS32}.get(given.get("geometry", "float64"))
+    if fields is None:
+        raise argument_error('geometry must be "float32" or "float64"')
+    width, filler = (
+        (index(given["width"]), index(given.get("filler", -1))) if layout == "padded" else (0, 0)
+    )
+    if not (0 <= width < 2**31 and -(2**31) <= filler < 2**31):
+        raise argument_error("width must be positive, and it and filler must fit in int32")
+    return enum_value("layout", layout), bits(_FLAGS), bits(fields), width, filler

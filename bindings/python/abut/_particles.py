@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import IntEnum
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ _COLUMNS = {
     "categories": "uint32",
     "masks": "uint32",
     "bodies": "int64",
+    "types": "int32",
 }
 
 
@@ -108,15 +110,29 @@ def _positions_and_radii(framework: Framework, positions: Array, radii: object) 
     }
 
 
-def _exclusions(framework: Framework, value: Any, count: int) -> dict[str, Array]:
+def _exclusions(framework: Framework, given: Mapping[str, Any], count: int) -> dict[str, Array]:
+    names = [name for name in ("exclusions", "excluded_ids") if given.get(name) is not None]
+    tags = given.get("exclusion_tags")
+    if len(names) > 1 or (tags is not None and not names):
+        raise argument_error("give exclusions or excluded_ids, and exclusion_tags only with those")
+    if not names:
+        return {}
+    name, value = names[0], given[names[0]]
+    what, dtype = ("indices", "int32") if name == "exclusions" else ("ids", "int64")
     if not isinstance(value, tuple) or len(value) != 2:
-        raise TypeError("exclusions must be a tuple (offsets, indices)")
+        raise TypeError(f"{name} must be a tuple (offsets, {what})")
     offsets = integers(framework, value[0], "the exclusions' offsets", "int64")
-    indices = integers(framework, value[1], "the exclusions' indices", "int32")
-    if indices.ndim != 1:
-        raise argument_error("the exclusions' indices must be one-dimensional")
-    offsets = _check_length(offsets, "the exclusions' offsets", count + 1)
-    return {"exclusion_offsets": offsets, "exclusions": indices}
+    others = integers(framework, value[1], f"the exclusions' {what}", dtype)
+    if others.ndim != 1:
+        raise argument_error(f"the exclusions' {what} must be one-dimensional")
+    arrays = {
+        "exclusion_offsets": _check_length(offsets, "the exclusions' offsets", count + 1),
+        name: others,
+    }
+    if tags is not None:
+        tags = integers(framework, tags, "exclusion_tags", "uint8")
+        arrays["exclusion_tags"] = _check_length(tags, "exclusion_tags", len(others))
+    return arrays
 
 
 def _on_host(value: Any) -> Array:
@@ -124,6 +140,16 @@ def _on_host(value: Any) -> Array:
     return NumPy().convert(
         value if value_framework.device is None else value_framework.convert(value).tolist()
     )
+
+
+def cutoff_table(value: object) -> bytes:
+    """Returns a square table of cutoffs, as the bytes of float64 numbers."""
+    table = _reals(NumPy(), _on_host(value), "cutoffs")
+    if table.ndim != 2 or table.shape[0] != table.shape[1] or not table.size:
+        raise argument_error(
+            f"cutoffs must have a row and a column for each type, not the shape {table.shape}"
+        )
+    return bytes(table.astype(np.float64).tobytes())
 
 
 def _periodic_axes(periodic: object, dimensions: int) -> int:
@@ -162,8 +188,10 @@ def native_particles(
     for name, dtype in _COLUMNS.items():
         if given.get(name) is not None:
             arrays[name] = _check_length(integers(framework, given[name], name, dtype), name, count)
-    if given.get("exclusions") is not None:
-        arrays |= _exclusions(framework, given["exclusions"], count)
+    arrays |= _exclusions(framework, given, count)
+    owned = count if given.get("owned") is None else index(given["owned"])
+    if not 0 <= owned <= count:
+        raise argument_error(f"owned must be from 0 to {count}, the number of particles")
     box, periodic = _box(given.get("box"), given.get("periodic"), dimensions)
     exported = {name: framework.export(array, stream) for name, array in arrays.items()}
-    return _native.Particles(exported, box, periodic)
+    return _native.Particles(exported, box, periodic, count - owned)

@@ -22,13 +22,15 @@ class _List:
     shift: Array = None
     """`shift` is int32 (m, 3), and says how many of each box vector to add to j's position."""
     vector: Array = None
-    """`vector` is float64 (m, 3), and points from i to that image of j."""
+    """`vector` is floats (m, 3), and points from i to that image of j."""
     distance: Array = None
-    """`distance` is float64 (m,), and holds the length of that vector."""
+    """`distance` is floats (m,), and holds the length of that vector."""
     overlap: Array = None
-    """`overlap` is float64 (m,), and holds the reach without the margin, less the distance."""
+    """`overlap` is floats (m,), and holds the reach without the margin, less the distance."""
     touching: Array = None
     """`touching` is bool (m,), and says whether the entry is a pair without the margin."""
+    tag: Array = None
+    """`tag` is uint8 (m,), and holds the tag of the entry's exclusion, or 0."""
     counts: Array = None
     """`counts` is int32 (n,), and holds each particle's number of neighbours."""
     involved: Array = None
@@ -57,6 +59,21 @@ class Neighbours(_List):
 
     offsets: Array
     """`offsets` is int64 (n + 1,). Particle i's neighbours are j[offsets[i] : offsets[i + 1]]."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Padded(_List):
+    """Holds rows of a fixed width. Arrays that were not asked for are None.
+
+    In place of the m entries of other lists, each array has (n, width) slots, or (width, n) if it
+    is column-major. The slots beyond a row's length hold the filler in `j`, and otherwise 0.
+    """
+
+    lengths: Array
+    """`lengths` is int32 (n,), and holds the number of entries in each row."""
+
+    def __len__(self) -> int:
+        return int(self.lengths.sum())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

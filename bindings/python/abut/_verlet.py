@@ -251,7 +251,11 @@ class VerletList(Generic[List]):
 
 def _exclusions(framework: Framework, given: Mapping[str, Any]) -> tuple[Array, ...]:
     """Returns the arrays of the exclusions, which are all that a refresh does not compare."""
-    return tuple(framework.convert(array) for array in given.get("exclusions") or ())
+    by_index, by_id, tags = map(given.get, ("exclusions", "excluded_ids", "exclusion_tags"))
+    if not (by_index or by_id):
+        return ()
+    arrays = (*(by_index or ((), ())), *(by_id or ((), ())), () if tags is None else tags)
+    return tuple(map(framework.convert, arrays))
 
 
 def _same(these: tuple[Array, ...], those: tuple[Array, ...]) -> bool:

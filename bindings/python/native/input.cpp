@@ -3,6 +3,9 @@
 
 #include <nanobind/stl/array.h>
 
+#include <cmath>
+#include <cstring>
+
 using namespace nb::literals;
 
 namespace {
@@ -74,31 +77,43 @@ void fill(Particles &particles, const nb::dict &arrays) {
   set_packed(particles, arrays, "categories", p.categories);
   set_packed(particles, arrays, "masks", p.masks);
   set_packed(particles, arrays, "bodies", p.bodies);
+  set_packed(particles, arrays, "types", p.types);
+  set_packed(particles, arrays, "exclusion_tags", p.exclusion_tags);
   set_packed(particles, arrays, "exclusion_offsets", p.exclusion_offsets);
-  p.exclusion_count = set_packed(particles, arrays, "exclusions", p.exclusions);
+  p.exclusion_count = set_packed(particles, arrays, "exclusions", p.exclusions) +
+                      set_packed(particles, arrays, "excluded_ids", p.excluded_ids);
 }
 
 void init_particles(Particles *self, const nb::dict &arrays, const std::array<double, 9> &box,
-                    uint32_t periodic) {
+                    uint32_t periodic, int64_t ghost_count) {
   Particles made;
   fill(made, arrays);
   made.box = box;
   made.value.periodic = periodic;
+  made.value.ghost_count = ghost_count;
   new (self) Particles(std::move(made));
   if (periodic) self->value.box = self->box.data();
+}
+
+// `cutoffs` holds a square table of float64, or is empty.
+void init_reach(Reach *self, int32_t kind, double cutoff, double margin, const nb::bytes &cutoffs) {
+  std::vector<double> table(cutoffs.size() / sizeof(double));
+  if (!table.empty()) std::memcpy(table.data(), cutoffs.c_str(), table.size() * sizeof(double));
+  new (self) Reach;
+  self->cutoffs = std::move(table);
+  self->value.kind = kind;
+  self->value.cutoff = cutoff;
+  self->value.margin = margin;
+  self->value.cutoffs = self->cutoffs.empty() ? nullptr : self->cutoffs.data();
+  self->value.type_count = static_cast<int64_t>(std::sqrt(self->cutoffs.size()));
 }
 
 } // namespace
 
 void bind_input(nb::module_ &module) {
   nb::class_<Particles>(module, "Particles")
-      .def("__init__", init_particles, "arrays"_a, "box"_a, "periodic"_a);
+      .def("__init__", init_particles, "arrays"_a, "box"_a, "periodic"_a, "ghost_count"_a);
 
-  nb::class_<abut_reach>(module, "Reach")
-      .def(
-          "__init__",
-          [](abut_reach *reach, int32_t kind, double cutoff, double margin) {
-            *reach = {sizeof *reach, kind, 0, cutoff, margin};
-          },
-          "kind"_a, "cutoff"_a, "margin"_a);
+  nb::class_<Reach>(module, "Reach")
+      .def("__init__", init_reach, "kind"_a, "cutoff"_a, "margin"_a, "cutoffs"_a);
 }

@@ -18,8 +18,9 @@ void translate(const std::exception_ptr &thrown, void *) {
       PyObject *errors = PyImport_ImportModule("abut._errors");
       if (!errors) return;
       PyObject *raised = PyObject_CallMethod(
-          errors, "from_status", "ssL", abut_status_name(error.status),
-          static_cast<const char *>(error.message), static_cast<long long>(error.index));
+          errors, "from_status", "ssLL", abut_status_name(error.status),
+          static_cast<const char *>(error.message), static_cast<long long>(error.index),
+          static_cast<long long>(error.needed));
       Py_DECREF(errors);
       if (!raised) return;
       PyErr_SetObject(reinterpret_cast<PyObject *>(Py_TYPE(raised)), raised);
@@ -88,14 +89,14 @@ void record_build(Grid &grid, const Particles &particles, nb::object built, Work
   grid.built = std::move(built);
 }
 
-void build(Grid &grid, const Particles &particles, const abut_reach &reach, nb::object built) {
+void build(Grid &grid, const Particles &particles, const Reach &reach, nb::object built) {
   record_build(grid, particles, std::move(built),
-               [&] { call(abut_build, grid.handle, &particles.value, &reach); });
+               [&] { call(abut_build, grid.handle, &particles.value, &reach.value); });
 }
 
 // This always rebuilds. The library might keep the list in the latest update's result, with entries
 // for particles that have been removed, so that result is replaced if the pool has returned it.
-void update(Grid &grid, const Particles &particles, const abut_reach &reach, nb::object built,
+void update(Grid &grid, const Particles &particles, const Reach &reach, nb::object built,
             Result &result, Tracker *tracker, int64_t max_pairs, int32_t ghosts,
             bool on_main_thread) {
   auto options = sized_struct<abut_search_options>();
@@ -109,8 +110,8 @@ void update(Grid &grid, const Particles &particles, const abut_reach &reach, nb:
   }
   grid.updated = list;
   auto work = [&] {
-    call_interruptibly(abut_update, grid, on_main_thread, &particles.value, &reach, &options, list,
-                       tracker ? tracker->handle : nullptr);
+    call_interruptibly(abut_update, grid, on_main_thread, &particles.value, &reach.value, &options,
+                       list, tracker ? tracker->handle : nullptr);
   };
   record_build(grid, particles, std::move(built), [&] {
     if (!tracker) return work();
@@ -130,10 +131,10 @@ void reorder(Grid &grid, const std::vector<nb::ndarray<uint8_t, nb::c_contig>> &
   grid.reorder = std::move(record);
 }
 
-void search(Grid &grid, Result &result, const abut_reach *reach, const Particles *queries,
+void search(Grid &grid, Result &result, const Reach *reach, const Particles *queries,
             int64_t max_pairs, int32_t ghosts, bool on_main_thread) {
   auto options = sized_struct<abut_search_options>();
-  options.reach = reach;
+  options.reach = reach ? &reach->value : nullptr;
   options.queries = queries ? &queries->value : nullptr;
   options.max_pairs = max_pairs;
   options.ghosts = ghosts;
@@ -167,13 +168,16 @@ nb::dict statistics(Grid &grid, bool on_main_thread) {
 
 // ---- Results ----
 
-void init_result(Result *self, Grid &grid, int32_t layout, uint32_t flags, uint32_t fields) {
+void init_result(Result *self, Grid &grid, int32_t layout, uint32_t flags, uint32_t fields,
+                 int32_t width, int32_t filler) {
   auto create = [&] {
     if (!self->pooled->handle)
       call(abut_result_create, grid.handle, &self->options, &self->pooled->handle);
     self->pooled->stream = grid.stream;
   };
-  construct(self, create, grid, layout, flags, fields);
+  construct(
+      self, create, grid,
+      abut_result_options{sizeof(abut_result_options), layout, flags, fields, 0, width, filler});
 }
 
 nb::dict result_arrays(nb::handle_t<Result> self, bool on_host) {
@@ -230,13 +234,15 @@ void bind_constants(nb::module_ &module) {
   nb::dict constants;
 #define CONSTANT(name) constants[#name] = static_cast<int>(ABUT_##name)
   CONSTANT(BACKEND_AUTO), CONSTANT(BACKEND_CPU), CONSTANT(BACKEND_CUDA);
-  CONSTANT(REACH_CUTOFF), CONSTANT(REACH_CONTACT), CONSTANT(REACH_LARGEST), CONSTANT(REACH_GATHER);
+  CONSTANT(REACH_CUTOFF), CONSTANT(REACH_CONTACT), CONSTANT(REACH_LARGEST), CONSTANT(REACH_GATHER),
+      CONSTANT(REACH_TYPES);
   CONSTANT(ROLE_OWNED), CONSTANT(ROLE_GHOST), CONSTANT(ROLE_INACTIVE);
   CONSTANT(GHOSTS_ALWAYS), CONSTANT(GHOSTS_ONCE);
-  CONSTANT(LAYOUT_PAIRS), CONSTANT(LAYOUT_CSR), CONSTANT(LAYOUT_COUNTS);
-  CONSTANT(LIST_FULL), CONSTANT(LIST_SORTED);
+  CONSTANT(LAYOUT_PAIRS), CONSTANT(LAYOUT_CSR), CONSTANT(LAYOUT_COUNTS), CONSTANT(LAYOUT_PADDED);
+  CONSTANT(LIST_FULL), CONSTANT(LIST_SORTED), CONSTANT(LIST_COLUMN_MAJOR);
   CONSTANT(FIELD_COUNTS), CONSTANT(FIELD_SHIFT), CONSTANT(FIELD_VECTOR), CONSTANT(FIELD_DISTANCE);
-  CONSTANT(FIELD_OVERLAP), CONSTANT(FIELD_TOUCHING), CONSTANT(FIELD_INVOLVED);
+  CONSTANT(FIELD_OVERLAP), CONSTANT(FIELD_TOUCHING), CONSTANT(FIELD_INVOLVED), CONSTANT(FIELD_TAG);
+  CONSTANT(FIELD_VECTOR32), CONSTANT(FIELD_DISTANCE32), CONSTANT(FIELD_OVERLAP32);
   CONSTANT(TRACK_TOUCHING), CONSTANT(TRACK_UPDATES), CONSTANT(TRACK_REPORTED);
   CONSTANT(FLOAT32), CONSTANT(FLOAT64);
 #undef CONSTANT
@@ -275,7 +281,8 @@ NB_MODULE(_native, module) {
       .def("statistics", statistics, "on_main_thread"_a);
 
   nb::class_<Result>(module, "Result")
-      .def("__init__", init_result, "grid"_a, "layout"_a, "flags"_a, "fields"_a)
+      .def("__init__", init_result, "grid"_a, "layout"_a, "flags"_a, "fields"_a, "width"_a,
+           "filler"_a)
       .def_prop_ro("stream", [](const Result &result) { return result.pooled->stream; })
       .def(
           "is_from",

@@ -102,9 +102,11 @@ struct Result {
 
   // The pool's key includes the stream. The caller's kernels may still be reading an idle result,
   // and only work on the same stream waits for them.
-  Result(const Grid &grid, int32_t layout, uint32_t flags, uint32_t fields)
-      : pooled(grid.results, {static_cast<uint64_t>(layout), flags, fields, grid.stream_address}),
-        options{sizeof options, layout, flags, fields, 0}, device(grid.device) {}
+  Result(const Grid &grid, const abut_result_options &wanted)
+      : pooled(grid.results, {static_cast<uint64_t>(wanted.layout), wanted.flags, wanted.fields,
+                              static_cast<uint64_t>(wanted.width),
+                              static_cast<uint64_t>(wanted.filler), grid.stream_address}),
+        options(wanted), device(grid.device) {}
 };
 
 struct Tracker : Handle<abut_tracker, abut_tracker_destroy> {
@@ -128,6 +130,12 @@ struct Particles {
   abut_particles value = sized_struct<abut_particles>();
   std::array<double, 9> box = {};
   std::vector<nb::ndarray<nb::ro>> arrays;
+};
+
+// Holds an abut_reach, and keeps its table of cutoffs alive.
+struct Reach {
+  abut_reach value = sized_struct<abut_reach>();
+  std::vector<double> cutoffs;
 };
 
 void bind_input(nb::module_ &module);

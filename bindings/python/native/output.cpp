@@ -7,16 +7,33 @@ namespace {
 // An empty array may have no address, which not every consumer accepts. It is exported as host
 // memory instead, and the Python half moves it to the device.
 template <typename Type>
-nb::object export_array(const Type *data, int64_t rows, size_t width, int32_t memory,
-                        ArrayOwner owner) {
+nb::object export_shaped(const Type *data, const std::vector<size_t> &shape, int32_t memory,
+                         ArrayOwner owner) {
   static Type placeholder;
-  const size_t shape[2] = {static_cast<size_t>(rows), width};
-  bool on_device = memory == ABUT_MEMORY_DEVICE && rows > 0;
-  nb::ndarray<nb::array_api> array(rows > 0 ? const_cast<Type *>(data) : &placeholder,
-                                   width ? 2 : 1, shape, owner.object, nullptr, nb::dtype<Type>(),
+  const bool is_empty = shape[0] == 0 || (shape.size() > 1 && shape[1] == 0);
+  const bool on_device = memory == ABUT_MEMORY_DEVICE && !is_empty;
+  nb::ndarray<nb::array_api> array(is_empty ? &placeholder : const_cast<Type *>(data), shape.size(),
+                                   shape.data(), owner.object, nullptr, nb::dtype<Type>(),
                                    on_device ? nb::device::cuda::value : nb::device::cpu::value,
                                    on_device ? owner.device : 0);
   return nb::cast(array, nb::rv_policy::reference);
+}
+
+// A `width` of 0 gives one dimension.
+template <typename Type>
+nb::object export_array(const Type *data, int64_t rows, size_t width, int32_t memory,
+                        ArrayOwner owner) {
+  std::vector<size_t> shape = {static_cast<size_t>(rows)};
+  if (width) shape.push_back(width);
+  return export_shaped(data, shape, memory, owner);
+}
+
+// Returns the shape of an array that has one number for each slot of a list.
+std::vector<size_t> shape_of_slots(const abut_pairs &pairs, const abut_result_options &options) {
+  const auto rows = static_cast<size_t>(pairs.rows), width = static_cast<size_t>(options.width);
+  if (!width) return {static_cast<size_t>(pairs.count)};
+  if (options.flags & ABUT_LIST_COLUMN_MAJOR) return {width, rows};
+  return {rows, width};
 }
 
 } // namespace
@@ -26,21 +43,32 @@ nb::dict export_pairs(const abut_pairs &pairs, const abut_result_options &option
   const int32_t layout = options.layout;
   const uint32_t fields = options.fields;
   nb::dict arrays;
-  auto add = [&](bool wanted, const char *name, const auto *data, int64_t rows, size_t width = 0) {
-    if (wanted) arrays[name] = export_array(data, rows, width, pairs.memory, owner);
+  auto add = [&](bool wanted, const char *name, const auto *data, int64_t length) {
+    if (wanted) arrays[name] = export_array(data, length, 0, pairs.memory, owner);
+  };
+  auto add_slots = [&](bool wanted, const char *name, const auto *data, bool is_vector = false) {
+    if (!wanted) return;
+    std::vector<size_t> shape = shape_of_slots(pairs, options);
+    if (is_vector) shape.push_back(3);
+    arrays[name] = export_shaped(data, shape, pairs.memory, owner);
   };
   bool counts = layout == ABUT_LAYOUT_COUNTS || fields & (ABUT_FIELD_COUNTS | ABUT_FIELD_INVOLVED);
-  add(layout == ABUT_LAYOUT_PAIRS, "i", pairs.i, pairs.count);
-  add(layout != ABUT_LAYOUT_COUNTS, "j", pairs.j, pairs.count);
   add(layout == ABUT_LAYOUT_CSR, "offsets", pairs.offsets, pairs.rows + 1);
+  add(layout == ABUT_LAYOUT_PADDED, "lengths", pairs.lengths, pairs.rows);
   add(counts, "counts", pairs.counts, pairs.rows);
-  add(fields & ABUT_FIELD_SHIFT, "shift", pairs.shift, pairs.count, 3);
-  add(fields & ABUT_FIELD_VECTOR, "vector", pairs.vector, pairs.count, 3);
-  add(fields & ABUT_FIELD_DISTANCE, "distance", pairs.distance, pairs.count);
-  add(fields & ABUT_FIELD_OVERLAP, "overlap", pairs.overlap, pairs.count);
-  add(fields & ABUT_FIELD_TOUCHING, "touching", reinterpret_cast<const bool *>(pairs.touching),
-      pairs.count);
   add(fields & ABUT_FIELD_INVOLVED, "involved", pairs.involved, pairs.involved_count);
+  add_slots(layout == ABUT_LAYOUT_PAIRS, "i", pairs.i);
+  add_slots(layout != ABUT_LAYOUT_COUNTS, "j", pairs.j);
+  add_slots(fields & ABUT_FIELD_SHIFT, "shift", pairs.shift, true);
+  add_slots(fields & ABUT_FIELD_VECTOR, "vector", pairs.vector, true);
+  add_slots(fields & ABUT_FIELD_VECTOR32, "vector", pairs.vector32, true);
+  add_slots(fields & ABUT_FIELD_DISTANCE, "distance", pairs.distance);
+  add_slots(fields & ABUT_FIELD_DISTANCE32, "distance", pairs.distance32);
+  add_slots(fields & ABUT_FIELD_OVERLAP, "overlap", pairs.overlap);
+  add_slots(fields & ABUT_FIELD_OVERLAP32, "overlap", pairs.overlap32);
+  add_slots(fields & ABUT_FIELD_TOUCHING, "touching",
+            reinterpret_cast<const bool *>(pairs.touching));
+  add_slots(fields & ABUT_FIELD_TAG, "tag", pairs.tag);
   return arrays;
 }
 

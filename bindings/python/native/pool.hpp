@@ -12,7 +12,7 @@
 #include <memory>
 #include <mutex>
 
-using PoolKey = std::array<uint64_t, 4>;
+using PoolKey = std::array<uint64_t, 6>;
 
 // A pool keeps at most one idle handle for each key. Destroying a handle releases the GIL, so that
 // is never done under the mutex.

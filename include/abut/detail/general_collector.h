@@ -165,7 +165,7 @@ ABUT_INLINE uint32_t abut_neighbour_mask(const abut_view *view, const abut_grid_
   const abut_cell_iterator *cells = &search->cells;
   const uint32_t count = ABUT_MIN(search->range.end - first, (uint32_t)ABUT_MASK_BITS);
   uint32_t certain, hits = abut_prefilter_mask(search->prefilter, view, first, count, &certain);
-  if (params->shift_may_overflow) certain = 0;
+  if (params->shift_may_overflow || params->rule.kind == ABUT_REACH_TYPES) certain = 0;
   const bool is_filtered = abut_is_filtered(view, queries, i),
              is_wide = cells->kind == ABUT_CELLS_WIDE;
   const bool may_hold_i =

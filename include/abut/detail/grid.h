@@ -58,12 +58,16 @@ typedef struct abut_reach_bound {
 } abut_reach_bound;
 
 ABUT_INLINE abut_reach_bound abut_bound_of(const abut_rule *rule) {
-  const abut_reach_bound bound = {*rule};
+  abut_reach_bound bound = {*rule};
+  if (rule->kind == ABUT_REACH_TYPES) {
+    bound.formula.kind = ABUT_REACH_CONTACT;
+    bound.formula.cutoff = 0;
+  }
   return bound;
 }
 
 ABUT_INLINE double abut_bound_between(const abut_reach_bound *bound, double ri, double rj) {
-  return abut_rule_reach(&bound->formula, ri, rj);
+  return abut_formula_reach(&bound->formula, ri, rj);
 }
 
 /* Returns the bound between two particles of the same radius, which sets the size of their cells.
@@ -94,7 +98,8 @@ typedef struct abut_grid_params {
   /* The fast traversals apply only to a single-wrap grid, in which no stencil crosses a periodic
    * face twice, the largest R is positive and no shift can overflow. */
   bool single_wrap;
-  uint8_t unused[16]; /* keeps `levels` where programs built with version 1 of the view read it */
+  bool nearest_images; /* Every pair of the grid's particles lies in its nearest image. */
+  uint8_t unused[15];  /* keeps `levels` where programs built with version 1 of the view read it */
   abut_level levels[ABUT_MAX_LEVELS]; /* the coarsest first */
   abut_reach_bound bound;
   /* This copy serves code that is not inlined, and so cannot read a kernel's arguments. */

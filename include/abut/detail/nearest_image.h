@@ -25,7 +25,7 @@ typedef struct abut_current_step {
 typedef struct abut_geometry_view {
   const abut_current_step *current;
   const uint8_t *absent; /* 1 for each inactive particle; null if none can be */
-  abut_rule rule;
+  abut_rule rule;        /* the formula of the reach bound */
   float cutoff32;
   int32_t base;
 } abut_geometry_view;
@@ -57,7 +57,7 @@ ABUT_INLINE void abut_separate_nearest(const abut_box *box, const double from[3]
   separation->squared = abut_dot(d, d);
 }
 
-/* Does the same as abut_contact_distance, in float32 and with no branch. */
+/* Does the same as abut_formula_contact, in float32 and with no branch. */
 ABUT_INLINE float abut_contact_distance32(const abut_geometry_view *view, float ri, float rj) {
   const int32_t kind = view->rule.kind;
   const float own = kind == ABUT_REACH_CUTOFF ? view->cutoff32 : ri;

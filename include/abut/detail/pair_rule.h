@@ -6,14 +6,32 @@
 #include "../abut.h"
 #include "box.h"
 #include "compiler.h"
+#include <float.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 /* A rule is the caller's abut_reach, after it has been checked. */
 typedef struct abut_rule {
-  double cutoff, margin;
+  union {
+    double cutoff;
+    const double *cutoffs; /* with ABUT_REACH_TYPES: the grid's copy of the table */
+  };
+  double margin;
   int32_t kind; /* ABUT_REACH_*, never AUTO */
+  int32_t type_count;
 } abut_rule;
+
+/* With ABUT_REACH_TYPES each type has a radius, such that two radii add up to at least their
+ * cutoff. That radius is a float32 whose lowest bits are the type, counted from 0. A particle's
+ * type is thus at hand wherever its radius is, even after scaling by a power of two. */
+enum { ABUT_MAX_TYPES = 256 };
+
+ABUT_INLINE int32_t abut_type_of(double radius) {
+  uint64_t bits;
+  memcpy(&bits, &radius, sizeof bits);
+  return (int32_t)(bits >> (DBL_MANT_DIG - FLT_MANT_DIG) & (ABUT_MAX_TYPES - 1));
+}
 
 typedef struct abut_point {
   double x[3];
@@ -26,16 +44,29 @@ typedef struct abut_separation {
   int32_t shift[3]; /* S of the pair rule, between the caller's unwrapped positions */
 } abut_separation;
 
-/* Returns the distance at which two particles touch, which is R without the margin. */
-ABUT_INLINE double abut_contact_distance(const abut_rule *rule, double ri, double rj) {
+/* These two do what the next two do, for a rule that is a formula: any kind but TYPES. They read no
+ * memory, so a loop over them can be vectorised. */
+ABUT_INLINE double abut_formula_contact(const abut_rule *rule, double ri, double rj) {
   if (rule->kind == ABUT_REACH_CUTOFF) return rule->cutoff;
   if (rule->kind == ABUT_REACH_CONTACT) return abut_add(ri, rj);
   return rule->kind == ABUT_REACH_LARGEST && rj > ri ? rj : ri;
 }
 
+ABUT_INLINE double abut_formula_reach(const abut_rule *rule, double ri, double rj) {
+  return abut_add(abut_formula_contact(rule, ri, rj), rule->margin);
+}
+
+/* Returns the distance at which two particles touch, which is R without the margin. */
+ABUT_INLINE double abut_contact_distance(const abut_rule *rule, double ri, double rj) {
+  if (rule->kind != ABUT_REACH_TYPES) return abut_formula_contact(rule, ri, rj);
+  return rule->cutoffs[abut_type_of(ri) * rule->type_count + abut_type_of(rj)];
+}
+
 /* Returns R, the distance within which two particles of these radii are a pair. */
 ABUT_INLINE double abut_rule_reach(const abut_rule *rule, double ri, double rj) {
-  return abut_add(abut_contact_distance(rule, ri, rj), rule->margin);
+  const double contact_distance = abut_contact_distance(rule, ri, rj);
+  if (rule->kind == ABUT_REACH_TYPES && contact_distance == 0) return 0;
+  return abut_add(contact_distance, rule->margin);
 }
 
 ABUT_INLINE bool abut_within(double squared, double reach) {

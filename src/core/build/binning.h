@@ -12,6 +12,7 @@
 #include <abut/detail/compiler.h>
 #include <abut/detail/grid.h>
 #include <abut/detail/pair_rule.h>
+#include <abut/detail/particles.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -33,6 +34,12 @@ typedef struct abut_binned_particle {
  * 64-bit integer it vectorises on every instruction set. */
 ABUT_INLINE uint32_t abut_low_bits(double coordinate) {
   return (uint32_t)abut_bits_of(coordinate + 0x1.8p52);
+}
+
+/* Returns true if particle i's category or mask is 0, so that it pairs with nothing. It need not
+ * search at all, which matters where many such particles wait at one point. */
+ABUT_INLINE bool abut_is_switched_off(const abut_particle_data *particles, int32_t i) {
+  return !abut_bits_or_all(particles->categories, i) || !abut_bits_or_all(particles->masks, i);
 }
 
 /* Returns true if some position may be beyond a limit, so that each needs abut_check_position. */

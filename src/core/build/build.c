@@ -4,9 +4,11 @@
 
 #include "core/backend.h"
 #include "core/build/box_setup.h"
+#include "core/build/filter_kernels.h"
 #include "core/build/fixed_point_kernels.h"
 #include "core/build/grid_params.h"
 #include "core/build/ingest_kernels.h"
+#include "core/build/type_table.h"
 #include "core/runtime/bits.h"
 #include "core/runtime/buffer.h"
 #include "core/runtime/call.h"
@@ -26,6 +28,7 @@
 typedef struct build {
   abut_build_args args;
   abut_cell_list_arrays arrays;
+  abut_sort_filters_args filters;
   abut_fixed_point_args fixed_point; /* all null without ABUT_GRID_VISITS */
 } build;
 
@@ -37,7 +40,9 @@ static uint32_t choose_buckets(const abut_grid *grid, const abut_particles *part
   const int64_t wanted = hint ? hint : particles->count + particles->count / 2;
   const int64_t bounded = ABUT_MIN(ABUT_MAX(wanted, ABUT_MIN_BUCKETS), INT64_C(1) << 30);
   const uint32_t rounded = (uint32_t)abut_power_of_two((uint64_t)bounded);
-  return particles->radii ? rounded + rounded / 4 + ABUT_MAX_LEVELS * ABUT_MIN_BUCKETS : rounded;
+  return particles->radii || particles->types
+             ? rounded + rounded / 4 + ABUT_MAX_LEVELS * ABUT_MIN_BUCKETS
+             : rounded;
 }
 
 static abut_cell_list_arrays allocate_cell_list(abut_call *call, abut_grid *grid,
@@ -64,6 +69,27 @@ static abut_cell_list_arrays allocate_cell_list(abut_call *call, abut_grid *grid
   arrays.scratch = abut_array(call, &buffers[ABUT_GRID_SCRATCH],
                               backend->build_scratch(call, args, arrays.sort), 1);
   return arrays;
+}
+
+/* The arrays share one allocation, with the widest elements first. */
+static abut_sorted_filters allocate_filters(abut_call *call, abut_grid *grid,
+                                            const abut_particle_data *particles) {
+  const bool has_bits = particles->categories || particles->masks;
+  const int64_t count = particles->count;
+  const int64_t bits = has_bits ? 8 : 0, bodies = particles->bodies ? 8 : 0;
+  const int64_t spans = particles->exclusion_offsets ? 4 : 0, roles = particles->roles ? 1 : 0;
+  char *block = abut_array(call, &grid->buffers[ABUT_GRID_SORTED_FILTERS], count,
+                           bits + bodies + spans + roles);
+  if (!block) return (abut_sorted_filters){0};
+  return (abut_sorted_filters){
+      .bits = bits ? (abut_filter_bits *)block : NULL,
+      .bodies = bodies ? (int64_t *)(block + count * bits) : NULL,
+      .spans = spans ? (abut_exclusion_span *)(block + count * (bits + bodies)) : NULL,
+      .roles = roles ? (uint8_t *)(block + count * (bits + bodies + spans)) : NULL};
+}
+
+static bool sorts_filters(const abut_call *call, const build *b) {
+  return abut_backend_of(call)->tuning->sorts_filters && b->args.ingest.to.has_filters;
 }
 
 static abut_fixed_point_args allocate_fixed_point(abut_call *call, abut_grid *grid, int64_t count) {
@@ -95,7 +121,9 @@ static void record_build(abut_grid *grid, build *b) {
                                      .box = &args->params->box,
                                      .buckets = arrays->buckets,
                                      .boundary_flags = arrays->boundary_flags,
+                                     .filters = b->filters.to,
                                      .periodic = args->box.periodic};
+  b->filters.view = grid->cell_list.view;
   b->fixed_point.view = grid->cell_list.view;
   grid->visitor = (abut_visitor){.view = grid->cell_list.view,
                                  .params = b->fixed_point.params,
@@ -107,16 +135,16 @@ static void record_build(abut_grid *grid, build *b) {
 
 /* Allocates all that a build needs, and enqueues nothing. */
 static build prepare(abut_call *call, abut_grid *grid, const abut_particles *particles,
-                     const abut_box_input *box, const abut_rule *rule) {
-  const abut_reach_bound bound = abut_bound_of(rule);
+                     const abut_box_input *box, abut_rule rule) {
   build b = {.args = {.box = *box,
-                      .rule = *rule,
+                      .rule = rule,
                       .cell_size = grid->options.cell_size,
                       .buckets = choose_buckets(grid, particles),
                       .tuning = *abut_backend_of(call)->tuning}};
-  b.args.ingest = abut_store_prepare(call, &grid->store, particles, &bound);
+  b.args.ingest = abut_store_prepare(call, &grid->store, particles, &rule);
   b.args.params = abut_array(call, &grid->buffers[ABUT_GRID_PARAMS], 1, sizeof *b.args.params);
   b.arrays = allocate_cell_list(call, grid, &b.args);
+  if (sorts_filters(call, &b)) b.filters.to = allocate_filters(call, grid, &b.args.ingest.to);
   if (grid->options.flags & ABUT_GRID_VISITS)
     b.fixed_point = allocate_fixed_point(call, grid, particles->count);
   /* A refusal leaves the previous build alone, but a failed allocation has already lost it. */
@@ -137,17 +165,35 @@ static void zero_new_stats(abut_call *call, abut_grid *grid, abut_input_stats *s
 static void enqueue(abut_call *call, const build *b) {
   abut_begin_stage(call, ABUT_STAGE_INGEST);
   ABUT_RUN(call, build, &b->args, &b->arrays);
+  if (sorts_filters(call, b))
+    ABUT_FOR_EACH(call, abut_sort_filters, &b->filters, abut_exactly(b->args.ingest.to.count));
   if (b->fixed_point.params)
     ABUT_FOR_EACH(call, abut_encode_position, &b->fixed_point,
                   abut_exactly(b->args.ingest.to.count));
   abut_begin_stage(call, ABUT_STAGE_NONE);
 }
 
+abut_rule abut_adopt_rule(abut_call *call, abut_grid *grid, abut_rule rule) {
+  abut_type_table *table = &grid->type_table;
+  if (rule.kind != ABUT_REACH_TYPES || rule.cutoffs == table->in_backend.data) return rule;
+  if (abut_ok(call) && !abut_table_has(table, rule.cutoffs, rule.type_count)) {
+    if (call->mode == ABUT_CALL_RESERVED) {
+      ABUT_CALL_FAIL(call, ABUT_ERROR_ARGUMENT,
+                     "the grid was not reserved with this table of cutoffs: reserve it again");
+      return rule;
+    }
+    grid->built = false;
+    abut_set_type_table(call, table, rule.cutoffs, rule.type_count);
+  }
+  if (abut_ok(call)) rule.cutoffs = table->in_backend.data;
+  return rule;
+}
+
 void abut_enqueue_build(abut_call *call, abut_grid *grid, const abut_particles *particles,
                         const abut_rule *rule) {
   const abut_box_input box = abut_read_box(call, particles);
   abut_check_particle_memory(call, particles);
-  build b = prepare(call, grid, particles, &box, rule);
+  build b = prepare(call, grid, particles, &box, abut_adopt_rule(call, grid, *rule));
   if (!abut_ok(call)) return;
 
   zero_new_stats(call, grid, b.args.ingest.stats);
@@ -170,7 +216,7 @@ void abut_report_build(abut_call *call, const abut_grid *grid) {
 void abut_reserve_build(abut_call *call, abut_grid *grid, const abut_particles *particles,
                         const abut_rule *rule) {
   const abut_box_input box = {.periodic = particles->periodic, .dimensions = particles->dimensions};
-  const build b = prepare(call, grid, particles, &box, rule);
+  const build b = prepare(call, grid, particles, &box, abut_adopt_rule(call, grid, *rule));
   ABUT_DRY_RUN(call, enqueue(call, &b));
   zero_new_stats(call, grid, b.args.ingest.stats);
   ABUT_RUN(call, zero, b.args.params, sizeof *b.args.params);
@@ -189,5 +235,6 @@ void abut_fetch_params(abut_call *call, const abut_grid *grid, abut_grid_params 
 void abut_grid_release(abut_grid *grid) {
   grid->built = grid->reserved = false;
   abut_store_release(grid->context, &grid->store);
+  abut_release_type_table(grid->context, &grid->type_table);
   abut_release_all(grid->context, grid->buffers, ABUT_GRID_BUFFERS);
 }

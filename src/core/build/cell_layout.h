@@ -132,9 +132,10 @@ ABUT_INLINE void abut_group_size_classes(const abut_build_args *args, const abut
     const bool can_start_level = occupied_left-- <= levels_left ||
                                  classes - size_class <= ABUT_CLASSES_IN_LEVEL * levels_left;
     params->level_of_class[size_class] = (uint8_t)(params->level_count - 1);
-    const bool joins =
-        params->level_count && size_class - first_class < ABUT_CLASSES_IN_LEVEL &&
-        (!can_start_level || abut_stays_thin(args, params, &bounds, measured, size_class, count));
+    const bool joins = params->level_count && size_class - first_class < ABUT_CLASSES_IN_LEVEL &&
+                       (!can_start_level ||
+                        (!(stats->crowded_levels[size_class - first_class] >> first_class & 1) &&
+                         abut_stays_thin(args, params, &bounds, measured, size_class, count)));
     if (!joins) {
       assert(levels_left > 0);
       first_class = size_class;

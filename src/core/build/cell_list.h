@@ -24,12 +24,26 @@ typedef struct abut_cell_list_arrays {
   int32_t sort; /* ABUT_SORT_*, as the back end chose it */
 } abut_cell_list_arrays;
 
+typedef struct ABUT_ALIGNED(8) abut_filter_bits {
+  uint32_t categories, masks;
+} abut_filter_bits;
+
+/* These are the particles' filters by sorted index, on a back end whose tuning asks for them. A
+ * filter that the particles lack is null. */
+typedef struct abut_sorted_filters {
+  abut_filter_bits *bits;
+  int64_t *bodies;
+  abut_exclusion_span *spans;
+  uint8_t *roles;
+} abut_sorted_filters;
+
 typedef struct abut_cell_list {
   abut_view view;                /* the part that abut/neighbours.h reads too */
   const abut_box *box;           /* in the back end's memory */
   const uint32_t *buckets;       /* by sorted index */
   const uint8_t *boundary_flags; /* by sorted index; null unless `periodic` */
-  bool periodic;                 /* any axis is */
+  abut_sorted_filters filters;
+  bool periodic; /* any axis is */
 } abut_cell_list;
 
 /* Returns the index of the level that owns a bucket. */

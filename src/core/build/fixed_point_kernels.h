@@ -27,8 +27,9 @@ typedef struct abut_fixed_point_args {
  * limits on the reach keep the square of a unit, and of a distance, among the normal float32s. */
 ABUT_INLINE bool abut_suits_fixed_point(const abut_grid_params *params, double scale) {
   const double radii_and_margin = 2 * params->levels[0].radius + fabs(params->rule.margin);
-  return params->single_wrap && params->level_count == 1 && params->reach >= 0x1p-40 &&
-         params->reach <= 0x1p60 && params->box32_size * scale <= ABUT_QUERY_RANGE * params->unit &&
+  return params->single_wrap && params->level_count == 1 && params->rule.kind != ABUT_REACH_TYPES &&
+         params->reach >= 0x1p-40 && params->reach <= 0x1p60 &&
+         params->box32_size * scale <= ABUT_QUERY_RANGE * params->unit &&
          params->tolerance32 * scale <= ABUT_WRAPPING_ERROR * params->unit &&
          (params->rule.kind == ABUT_REACH_CUTOFF || radii_and_margin <= 4 * params->reach);
 }

@@ -4,6 +4,7 @@
 
 #include "core/build/cell_list.h"
 #include "core/build/particle_store.h"
+#include "core/build/type_table.h"
 #include "core/runtime/buffer.h"
 #include "core/runtime/call.h"
 #include "core/runtime/timer.h"
@@ -22,6 +23,7 @@ enum {
   ABUT_GRID_POSITIONS32,
   ABUT_GRID_BOUNDARY_FLAGS,
   ABUT_GRID_SCRATCH,
+  ABUT_GRID_SORTED_FILTERS,
   ABUT_GRID_FIXED_PARAMS,
   ABUT_GRID_FINE_POSITIONS,
   ABUT_GRID_COARSE_POSITIONS,
@@ -52,6 +54,7 @@ struct abut_grid {
   bool tracked_by_index; /* The latest tracker to use the grid had no ids to go by. */
 
   abut_particle_store store;
+  abut_type_table type_table;
   abut_buffer buffers[ABUT_GRID_BUFFERS];
   bool has_zeroed_stats; /* see zero_new_stats in build.c */
   abut_timer timer;
@@ -60,6 +63,10 @@ struct abut_grid {
    * back end and the instruction set, so it is no public statistic; the tests bound it. */
   uint64_t distance_tests;
 };
+
+/* Returns a checked rule with the grid's own copy of any table of cutoffs in place of the caller's.
+ * A new table empties the grid, or fails a reserved call. */
+abut_rule abut_adopt_rule(abut_call *call, abut_grid *grid, abut_rule rule);
 
 /* `particles` must have been checked, as particle_store.h describes. */
 void abut_enqueue_build(abut_call *call, abut_grid *grid, const abut_particles *particles,

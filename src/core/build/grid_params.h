@@ -29,6 +29,7 @@ enum {
 typedef struct abut_tuning {
   float split_from[ABUT_MAX_SPLIT - 1]; /* From these on, cells are split in two and in three. */
   float merge_up_to;                    /* Up to this, neighbouring size classes share a level. */
+  bool sorts_filters;                   /* The search reads abut_sorted_filters. */
 } abut_tuning;
 
 typedef struct abut_build_args {
@@ -45,6 +46,16 @@ typedef struct abut_build_args {
 typedef struct abut_sample {
   double along_normal[3][ABUT_SAMPLES];
 } abut_sample;
+
+/* Returns true if every pair within `reach` lies in its nearest image. The box must be more than
+ * twice as wide as the reach, with room for the rounding of both positions, each of which is below
+ * `tolerance`. */
+ABUT_INLINE bool abut_has_nearest_images(const abut_grid_params *params, double reach,
+                                         double tolerance) {
+  return 2 * abut_padded_reach(params, reach, 2 * tolerance) *
+             abut_max_norm(params->box.inverse_height) <
+         1;
+}
 
 /* Sets the tolerances, the float32 scale and the other parameters that depend on how large the
  * coordinates and the box are. It sets the error flag if the box is beyond a limit. */
@@ -82,6 +93,8 @@ ABUT_INLINE void abut_set_error_bounds(abut_grid_params *params,
   if (!params->error_flag) params->error_flag = abut_check_images(box, params->reach, padded);
   params->single_wrap = !params->shift_may_overflow && params->reach > 0 &&
                         padded * abut_max_norm(box->inverse_height) < 1;
+  params->nearest_images = !params->shift_may_overflow &&
+                           abut_has_nearest_images(params, params->reach, params->tolerance);
   for (int a = 0; box->periodic && a < 3; ++a) {
     ABUT_EACH_AXIS(k) params->box32[a][k] = abut_float32_length(params, box->vectors[a][k]);
     params->box32_size += abut_float32_max_norm(params->box32[a]);

@@ -32,6 +32,8 @@ typedef struct abut_input_stats {
   uint64_t one_sided_span;   /* see abut_grid_params */
   /* These hold the number of particles and the largest radius in each size class. */
   uint64_t class_counts[ABUT_SIZE_CLASSES], class_radii[ABUT_SIZE_CLASSES];
+  /* CUDA sets bit c of element k if a level of the classes from c to c + k would be crowded. */
+  uint64_t crowded_levels[ABUT_CLASSES_IN_LEVEL];
 } abut_input_stats;
 
 /* One thread gathers these statistics, and adds them to the shared ones with abut_merge_stats. */
@@ -46,6 +48,8 @@ typedef struct abut_ingest_args {
   abut_particle_data to;
   abut_reach_bound bound;
   int32_t targets; /* how many particles the exclusions may name */
+  int32_t type_count;
+  const float *type_radii; /* with types */
   abut_input_stats *stats;
 } abut_ingest_args;
 
@@ -91,7 +95,9 @@ ABUT_INLINE abut_point abut_read_point(const abut_particles *from, bool is_float
 
 /* Returns the role of the caller's particle i, unchecked. `live` is the live count. */
 ABUT_INLINE int abut_role_in(const abut_particles *from, int32_t live, int32_t i) {
-  return i >= live ? (int)ABUT_ROLE_INACTIVE : from->roles ? from->roles[i] : 0;
+  const int role = i >= live ? (int)ABUT_ROLE_INACTIVE : from->roles ? from->roles[i] : 0;
+  return role == ABUT_ROLE_OWNED && i >= from->count - from->ghost_count ? (int)ABUT_ROLE_GHOST
+                                                                         : role;
 }
 
 ABUT_INLINE void abut_note_error(abut_partial_stats *partial, abut_error_cause cause,
@@ -102,6 +108,22 @@ ABUT_INLINE void abut_note_error(abut_partial_stats *partial, abut_error_cause c
 /* A reach that is not positive is allowed, and finds no pairs. */
 ABUT_INLINE bool abut_reach_is_allowed(double reach) {
   return reach <= 0 || (reach >= ABUT_MIN_REACH && reach <= ABUT_MAX_REACH);
+}
+
+/* Checks the type of particle i, and returns the radius of that type. */
+ABUT_INLINE float abut_ingest_type(const abut_ingest_args *args, int32_t i,
+                                   abut_partial_stats *partial) {
+  const uint32_t type = (uint32_t)args->from.types[i] - (uint32_t)args->to.base;
+  if (type < (uint32_t)args->type_count) return args->type_radii[type];
+  abut_note_error(partial, ABUT_CAUSE_TYPE, i);
+  return 0;
+}
+
+ABUT_INLINE void abut_store_number(void *to, int64_t slot, bool is_float32, float value) {
+  if (is_float32)
+    ((float *)to)[slot] = value;
+  else
+    ((double *)to)[slot] = value;
 }
 
 /* Copies and checks the position and radius of active particle i. `is_float32` and `has_radii`
@@ -116,11 +138,14 @@ ABUT_INLINE void abut_ingest_point(const abut_ingest_args *args, bool is_float32
   x[0] = abut_copy_number(from->x, offset, is_float32, args->to.values, slot);
   x[1] = abut_copy_number(from->y, offset, is_float32, args->to.values, slot + 1);
   x[2] = is_2d ? 0 : abut_copy_number(from->z, offset, is_float32, args->to.values, slot + 2);
-  if (is_2d && is_float32) ((float *)args->to.values)[slot + 2] = 0;
-  if (is_2d && !is_float32) ((double *)args->to.values)[slot + 2] = 0;
-  if (has_radii)
+  if (is_2d) abut_store_number(args->to.values, slot + 2, is_float32, 0);
+  if (has_radii && from->types) {
+    radius = abut_ingest_type(args, i, partial);
+    abut_store_number(args->to.values, slot + 3, is_float32, (float)radius);
+  } else if (has_radii) {
     radius = abut_copy_number(from->radii, i * from->radius_stride, is_float32, args->to.values,
                               slot + 3);
+  }
 
   if (!(abut_is_finite(x[0]) && abut_is_finite(x[1]) && abut_is_finite(x[2]))) {
     abut_note_error(partial, ABUT_CAUSE_POSITION, i);
@@ -137,19 +162,40 @@ ABUT_INLINE void abut_ingest_point(const abut_ingest_args *args, bool is_float32
   ++partial->active;
 }
 
+/* Copies and checks exclusion e, of particle i. Returns the key that it names. */
+ABUT_INLINE int64_t abut_ingest_exclusion(const abut_ingest_args *args, int32_t i, int64_t e,
+                                          abut_partial_stats *partial) {
+  const abut_particle_data *to = &args->to;
+  if (to->exclusion_tags) {
+    to->exclusion_tags[e] = args->from.exclusion_tags[e];
+    if (args->from.exclusion_tags[e] > ABUT_MAX_TAG) abut_note_error(partial, ABUT_CAUSE_TAG, i);
+  }
+  if (to->excluded_ids) return to->excluded_ids[e] = args->from.excluded_ids[e];
+  const int32_t other = to->exclusions[e] = args->from.exclusions[e];
+  if (other < to->base || other - to->base >= args->targets)
+    abut_note_error(partial, ABUT_CAUSE_EXCLUSION, i);
+  return other;
+}
+
+/* The particle's id must have been copied already. */
 ABUT_INLINE void abut_ingest_exclusions(const abut_ingest_args *args, int32_t i,
                                         abut_partial_stats *partial) {
   const int64_t base = args->to.base, *offsets = args->from.exclusion_offsets;
-  if (offsets[i] < base || offsets[i + 1] < offsets[i] ||
-      offsets[i + 1] > args->from.exclusion_count + base) {
+  const int64_t begin = offsets[i], end = offsets[i + 1],
+                key = abut_key_in(&args->to, &args->to, i);
+  uint64_t farthest = 0;
+  if (begin < base || end < begin || end > args->from.exclusion_count + base) {
     abut_note_error(partial, ABUT_CAUSE_EXCLUSION_OFFSETS, i);
     return;
   }
-  for (int64_t e = offsets[i] - base; e < offsets[i + 1] - base; ++e) {
-    const int32_t other = args->to.exclusions[e] = args->from.exclusions[e];
-    if (other < base || other - base >= args->targets)
-      abut_note_error(partial, ABUT_CAUSE_EXCLUSION, i);
+  for (int64_t e = begin - base; e < end - base; ++e) {
+    const int64_t other = abut_ingest_exclusion(args, i, e, partial);
+    const uint64_t distance = (uint64_t)ABUT_MAX(key, other) - (uint64_t)ABUT_MIN(key, other);
+    farthest = ABUT_MAX(farthest, distance);
   }
+  const abut_exclusion_span span = {(uint16_t)key,
+                                    (uint16_t)ABUT_MIN(farthest, (uint64_t)UINT16_MAX)};
+  args->to.exclusion_spans[i] = span;
 }
 
 /* Copies and checks particle i's attributes, which are all its data but the position and radius.
@@ -177,17 +223,17 @@ ABUT_INLINE bool abut_ingest_attributes(const abut_ingest_args *args, int32_t li
 }
 
 /* Returns true if any filter but the roles may keep two of the particles from pairing. Every column
- * but the ids counts as a filter. */
+ * but the ids and the types counts as a filter. */
 ABUT_INLINE bool abut_has_filters_beyond_roles(const abut_particle_data *particles) {
 #define ABUT_IS_FILTER(CONSTANT, member, ...)                                                      \
   || (ABUT_COLUMN_##CONSTANT != ABUT_COLUMN_IDS && ABUT_COLUMN_##CONSTANT != ABUT_COLUMN_ROLES &&  \
-      particles->member)
+      ABUT_COLUMN_##CONSTANT != ABUT_COLUMN_TYPES && particles->member)
   return particles->exclusion_offsets ABUT_PARTICLE_COLUMNS(ABUT_IS_FILTER);
 #undef ABUT_IS_FILTER
 }
 
 ABUT_INLINE bool abut_has_attributes(const abut_particle_data *particles) {
-  return particles->roles || particles->ids || particles->has_filters;
+  return particles->roles || particles->ids || particles->types || particles->has_filters;
 }
 
 /* Returns how many of the particles exist. An invalid live count is an error, and gives 0. */

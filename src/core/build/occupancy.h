@@ -30,13 +30,23 @@ typedef struct abut_occupancy_sample {
   double share; /* the chance that any one particle is in the sample */
 } abut_occupancy_sample;
 
+ABUT_INLINE uint64_t abut_hash_of_cell(const double position[3], double inverse_width) {
+  uint64_t hash = 0;
+  ABUT_EACH_AXIS(k) hash = abut_mix64(hash + (uint64_t)abut_floor(position[k] * inverse_width));
+  return hash;
+}
+
+/* Returns a low estimate of how many others share a particle's cell, on average, if so many pairs
+ * of a sample's `members` do. It is two standard deviations low, so that a few chance collisions
+ * count for nothing. `share` is the chance that any one particle is in the sample. */
+ABUT_INLINE double abut_occupancy_from(double pairs, double members, double share) {
+  return pairs > 4 ? 2 * (pairs - 2 * sqrt(pairs)) / (members * share) : 0;
+}
+
 /* Adds a particle to its cell, and returns how many were there before it. */
 ABUT_INLINE uint32_t abut_add_to_cell(const abut_occupancy_sample *sample,
                                       const abut_sampled_particle *particle, double inverse_width) {
-  uint64_t hash = 0;
-  ABUT_EACH_AXIS(k) {
-    hash = abut_mix64(hash + (uint64_t)abut_floor(particle->along_normal[k] * inverse_width));
-  }
+  const uint64_t hash = abut_hash_of_cell(particle->along_normal, inverse_width);
   for (uint32_t slot = (uint32_t)(hash >> 32);; ++slot) {
     abut_sampled_cell *cell = &sample->cells[slot & sample->cell_mask];
     if (!cell->count) cell->hash = (uint32_t)hash;
@@ -44,9 +54,8 @@ ABUT_INLINE uint32_t abut_add_to_cell(const abut_occupancy_sample *sample,
   }
 }
 
-/* Returns a low estimate of how many others share a particle's cell, on average, among those of a
- * level whose size class is at most `last_class`. It is two standard deviations low, so that a few
- * chance collisions count for nothing. `width` must be at least the grid's tolerance. */
+/* Returns the occupancy among the particles of a level whose size class is at most `last_class`.
+ * `width` must be at least the grid's tolerance. */
 ABUT_INLINE double abut_measure_occupancy(const abut_occupancy_sample *sample,
                                           const abut_grid_params *params, int level, int last_class,
                                           double width) {
@@ -58,7 +67,7 @@ ABUT_INLINE double abut_measure_occupancy(const abut_occupancy_sample *sample,
     pairs += abut_add_to_cell(sample, &sample->particles[k], 1 / width);
     ++members;
   }
-  return pairs > 4 ? 2 * (pairs - 2 * sqrt(pairs)) / (members * sample->share) : 0;
+  return abut_occupancy_from(pairs, members, sample->share);
 }
 
 #endif

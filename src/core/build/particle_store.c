@@ -1,5 +1,6 @@
 #include "core/build/particle_store.h"
 
+#include "core/build/type_table.h"
 #include "core/runtime/call_scope.h"
 #include "core/runtime/device.h"
 #include <abut/abut.h>
@@ -19,7 +20,7 @@ typedef struct input_array {
   int64_t count, width, stride;
 } input_array;
 
-enum { INPUT_ARRAYS = 7 + ABUT_COLUMN_COUNT };
+enum { INPUT_ARRAYS = 9 + ABUT_COLUMN_COUNT };
 
 static int64_t number_size(const abut_particles *particles) {
   return particles->type == ABUT_FLOAT32 ? 4 : 8;
@@ -38,6 +39,8 @@ static void list_arrays(const abut_particles *p, input_array arrays[INPUT_ARRAYS
                              ARRAY(live_count, 1, 4, 4),
                              ARRAY(exclusion_offsets, n ? n + 1 : 0, 8, 8),
                              ARRAY(exclusions, p->exclusion_count, 4, 4),
+                             ARRAY(excluded_ids, p->exclusion_count, 8, 8),
+                             ARRAY(exclusion_tags, p->exclusion_count, 1, 1),
                              ABUT_PARTICLE_COLUMNS(COLUMN)};
 #undef COLUMN
 #undef ARRAY
@@ -115,18 +118,21 @@ void abut_prepare_staging(abut_call *call, abut_particle_store *store,
       store->events[slot] = abut_backend_of(call)->device->create_event(call, false);
 }
 
-/* The copy has roles with a live count too, since they mark the slots beyond it as inactive. */
+/* The copy has roles with a live count or a ghost count too, since they record those. */
 static bool needs_column(const abut_particles *particles, int column) {
   return abut_get_column(particles, column) ||
-         (column == ABUT_COLUMN_ROLES && particles->live_count);
+         (column == ABUT_COLUMN_ROLES && (particles->live_count || particles->ghost_count));
 }
 
 abut_ingest_args abut_store_prepare(abut_call *call, abut_particle_store *store,
-                                    const abut_particles *particles,
-                                    const abut_reach_bound *bound) {
-  const int64_t n = particles->count;
+                                    const abut_particles *particles, const abut_rule *rule) {
+  const int64_t n = particles->count, exclusions = particles->exclusion_count;
   abut_buffer *arrays = store->arrays;
-  abut_ingest_args args = {.from = *particles, .bound = *bound, .targets = (int32_t)n};
+  abut_ingest_args args = {.from = *particles,
+                           .bound = abut_bound_of(rule),
+                           .targets = (int32_t)n,
+                           .type_count = rule->type_count,
+                           .type_radii = particles->types ? abut_type_radii(rule) : NULL};
   abut_prepare_staging(call, store, particles);
   args.stats = abut_array(call, &arrays[ABUT_STORE_STATS], 1, sizeof *args.stats);
 
@@ -134,7 +140,7 @@ abut_ingest_args abut_store_prepare(abut_call *call, abut_particle_store *store,
   to->count = (int32_t)n;
   to->base = call->context->base;
   to->is_float32 = particles->type == ABUT_FLOAT32;
-  to->has_radii = particles->radii;
+  to->has_radii = particles->radii || particles->types;
   to->values =
       abut_array(call, &arrays[ABUT_STORE_POINTS], n, number_size(particles) * (3 + to->has_radii));
 #define ALLOCATE(CONSTANT, member, type, name)                                                     \
@@ -145,9 +151,15 @@ abut_ingest_args abut_store_prepare(abut_call *call, abut_particle_store *store,
   const bool excludes = particles->exclusion_offsets;
   to->exclusion_offsets =
       abut_array_if(call, excludes, &arrays[ABUT_STORE_EXCLUSION_OFFSETS], n + 1, 8);
+  const bool by_id = excludes && particles->excluded_ids;
   to->exclusions =
-      abut_array_if(call, excludes, &arrays[ABUT_STORE_EXCLUSIONS], particles->exclusion_count, 4);
-  to->has_filters = particles->roles || abut_has_filters_beyond_roles(to);
+      abut_array_if(call, excludes && !by_id, &arrays[ABUT_STORE_EXCLUSIONS], exclusions, 4);
+  to->excluded_ids = abut_array_if(call, by_id, &arrays[ABUT_STORE_EXCLUDED_IDS], exclusions, 8);
+  to->exclusion_tags = abut_array_if(call, excludes && particles->exclusion_tags,
+                                     &arrays[ABUT_STORE_EXCLUSION_TAGS], exclusions, 1);
+  to->exclusion_spans = abut_array_if(call, excludes, &arrays[ABUT_STORE_EXCLUSION_SPANS], n,
+                                      sizeof *to->exclusion_spans);
+  to->has_filters = particles->roles || particles->ghost_count || abut_has_filters_beyond_roles(to);
   return args;
 }
 

@@ -21,6 +21,9 @@ enum {
   ABUT_STORE_POINTS,
   ABUT_STORE_EXCLUSION_OFFSETS,
   ABUT_STORE_EXCLUSIONS,
+  ABUT_STORE_EXCLUDED_IDS,
+  ABUT_STORE_EXCLUSION_TAGS,
+  ABUT_STORE_EXCLUSION_SPANS,
   ABUT_STORE_ARRAYS
 };
 
@@ -44,7 +47,7 @@ abut_box_input abut_read_box(abut_call *call, const abut_particles *particles);
 
 /* Allocates room for the particles, and returns the arguments of their ingest. Enqueues nothing. */
 abut_ingest_args abut_store_prepare(abut_call *call, abut_particle_store *store,
-                                    const abut_particles *particles, const abut_reach_bound *bound);
+                                    const abut_particles *particles, const abut_rule *rule);
 
 /* Allocates only what the staging of the particles needs. */
 void abut_prepare_staging(abut_call *call, abut_particle_store *store,

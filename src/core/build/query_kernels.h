@@ -3,6 +3,7 @@
 #define ABUT_CORE_BUILD_QUERY_KERNELS_H
 
 #include "core/build/box_setup.h"
+#include "core/build/grid_params.h"
 #include "core/build/ingest_kernels.h"
 #include "core/runtime/bits.h"
 #include "core/runtime/error_flag.h"
@@ -13,7 +14,14 @@
 #include <abut/detail/particles.h>
 #include <abut/detail/prefilter.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
+
+/* The check of the query points finds these out, for the passes of their search. */
+typedef struct abut_query_facts {
+  bool nearest_images; /* Every pair lies in its nearest image. */
+  bool fit_stencils;   /* In each level, the stencil of a point's cell holds all its neighbours. */
+} abut_query_facts;
 
 typedef struct abut_query_check_args {
   abut_particle_data queries;
@@ -22,13 +30,45 @@ typedef struct abut_query_check_args {
   const abut_input_stats *stats;
   const abut_grid_params *params; /* of the queries */
   uint64_t *error_flag;
+  abut_query_facts *facts;
 } abut_query_check_args;
 
-/* Applies a build's limits to query i. Element 0 also passes on any error of the ingest and checks
- * the number of images, so it must run even if there are no queries. */
+/* Returns true if a shift from a point with this largest coordinate might not fit in 32 bits. That
+ * can be so for a query far from the box, even when it cannot for the grid's own particles. */
+ABUT_INLINE bool abut_shift_may_overflow(const abut_box *box, double extent) {
+  return !(4 * extent * abut_max_norm(box->inverse_height) < ABUT_MAX_BOXES);
+}
+
+/* A level's cells allow for 2^-10 of its reach in rounding, and the queries may use a quarter of
+ * that. */
+ABUT_INLINE abut_query_facts abut_find_query_facts(const abut_query_check_args *args) {
+  const abut_grid_params *params = args->params;
+  const double radius = abut_double_of(args->stats->radius),
+               extent = abut_double_of(args->stats->extent);
+  const double rounding = params->relative_tolerance * extent;
+  const bool shifts_fit =
+      !params->shift_may_overflow && !abut_shift_may_overflow(args->box, extent);
+  abut_query_facts facts;
+  facts.nearest_images =
+      shifts_fit && abut_has_nearest_images(
+                        params, abut_bound_between(&args->bound, radius, params->levels[0].radius),
+                        params->tolerance + rounding);
+  facts.fit_stencils = shifts_fit && params->single_wrap;
+  for (const abut_level *level = params->levels; level < params->levels + params->level_count;
+       ++level) {
+    const double own_reach = abut_own_reach(&params->bound, level->radius);
+    facts.fit_stencils &= abut_bound_between(&args->bound, radius, level->radius) <= own_reach &&
+                          rounding < own_reach / 4096;
+  }
+  return facts;
+}
+
+/* Applies a build's limits to query i. Element 0 also passes on any error of the ingest, checks
+ * the number of images and finds the facts, so it must run even if there are no queries. */
 ABUT_INLINE void abut_check_query(const abut_query_check_args *args, int64_t i) {
   const abut_grid_params *params = args->params;
   uint64_t error_flag = i == 0 ? args->stats->error_flag : 0;
+  if (i == 0) *args->facts = abut_find_query_facts(args);
   if (!args->stats->error_flag && !params->error_flag && params->count && i < args->queries.count) {
     const double reach = abut_bound_between(&args->bound, abut_double_of(args->stats->radius),
                                             params->levels[0].radius);

@@ -27,11 +27,12 @@
 
 typedef struct update {
   const abut_update_request *request;
+  abut_rule rule; /* the request's, as the grid has adopted it */
   abut_update_args args;
 } update;
 
 bool abut_stores_images(const abut_result *result) {
-  return result->options.fields & (ABUT_FIELD_SHIFT | ABUT_FIELD_VECTOR);
+  return result->options.fields & (ABUT_FIELD_SHIFT | ABUT_FIELD_VECTOR | ABUT_FIELD_VECTOR32);
 }
 
 /* Returns all that decides which list an update makes, other than the values in the caller's
@@ -39,30 +40,33 @@ bool abut_stores_images(const abut_result *result) {
 static abut_update_key key_of(const update *u) {
   const abut_update_request *request = u->request;
   const abut_particles *particles = &request->particles;
-  const abut_rule *rule = &request->search.rule;
+  const abut_rule *rule = &u->rule;
   uint64_t form = (uint64_t)rule->kind;
   form = form << 2 | (uint64_t)particles->dimensions;
   form = form << 3 | particles->periodic;
-  const bool flags[] = {particles->type, particles->live_count, particles->exclusion_offsets,
-                        request->search.ghosts_once};
+  const bool flags[] = {
+      particles->type,         particles->live_count,     particles->exclusion_offsets,
+      particles->excluded_ids, particles->exclusion_tags, request->search.ghosts_once};
   for (size_t k = 0; k < sizeof flags / sizeof *flags; ++k) form = form << 1 | flags[k];
   for (int column = 0; column < ABUT_COLUMN_COUNT; ++column)
     form = form << 1 | (abut_get_column(particles, column) != NULL);
   return (abut_update_key){{(uintptr_t)u->args.params, (uintptr_t)u->args.tracked_list, form,
-                            abut_bits_of(rule->cutoff), abut_bits_of(rule->margin),
-                            (uint64_t)particles->count, (uint64_t)request->search.max_pairs}};
+                            abut_bits_of(u->args.bound.formula.cutoff), abut_bits_of(rule->margin),
+                            (uint64_t)particles->ghost_count << 32 | (uint64_t)particles->count,
+                            (uint64_t)request->search.max_pairs}};
 }
 
 /* Allocates what abut/geometry.h reads, and describes it in the result. */
 static void prepare_view(abut_call *call, const abut_particles *particles, const abut_rule *rule,
                          abut_result *result) {
   abut_buffer *buffers = result->buffers;
+  const abut_rule formula = abut_bound_of(rule).formula;
   const abut_geometry_view view = {
       .current = abut_array(call, &buffers[ABUT_RESULT_CURRENT_STEP], 1, sizeof(abut_current_step)),
       .absent = abut_array_if(call, particles->roles || particles->live_count,
                               &buffers[ABUT_RESULT_ABSENT], particles->count, 1),
-      .rule = *rule,
-      .cutoff32 = (float)ABUT_MIN(rule->cutoff, 1e30),
+      .rule = formula,
+      .cutoff32 = (float)ABUT_MIN(formula.cutoff, 1e30),
       .base = call->context->base};
   if (!abut_ok(call)) return;
   result->geometry_view = view;
@@ -83,12 +87,13 @@ static update prepare(abut_call *call, const abut_update_request *request) {
                        .particles = *particles,
                        .reference = grid->cell_list.view.particles}};
   abut_check_particle_memory(call, particles);
+  u.rule = abut_adopt_rule(call, grid, request->search.rule);
   if (!abut_ok(call)) return u;
   abut_prepare_staging(call, &grid->store, particles);
   /* A graph may be replayed after later builds, so the reference is what this update would store.
    */
   if (grid->reserved)
-    u.args.reference = abut_store_prepare(call, &grid->store, particles, &u.args.bound).to;
+    u.args.reference = abut_store_prepare(call, &grid->store, particles, &u.rule).to;
   /* A reserved result must refuse before the build, or the grid would no longer match its list. */
   if (result->step.reserved && abut_has_geometry(result))
     abut_prepare_refresh(call, grid, particles, result);
@@ -107,14 +112,16 @@ static update prepare(abut_call *call, const abut_update_request *request) {
 static void rebuild(abut_call *call, void *data) {
   const update *u = data;
   const abut_update_request *request = u->request;
-  abut_enqueue_build(call, request->grid, &u->args.particles, &request->search.rule);
+  abut_enqueue_build(call, request->grid, &u->args.particles, &u->rule);
   request->grid->particle_desc.memory = request->particles.memory;
   if (u->args.narrow_cause) ABUT_ONCE(call, abut_check_box_width, &u->args);
   if (request->tracker)
     abut_check_verlet_ids(call, request->grid, request->result, request->tracker);
   if (abut_ok(call)) {
+    abut_request search = request->search;
+    search.rule = u->rule;
     call->cancel = request->grid->options.cancel;
-    abut_run_search(call, request->grid, &request->search, request->result);
+    abut_run_search(call, request->grid, &search, request->result);
     call->cancel = NULL;
   }
   if (request->tracker) abut_move_history(call, request->result, request->tracker);

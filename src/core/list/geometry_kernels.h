@@ -2,9 +2,7 @@
 #ifndef ABUT_CORE_LIST_GEOMETRY_KERNELS_H
 #define ABUT_CORE_LIST_GEOMETRY_KERNELS_H
 
-#include "core/build/cell_list.h"
 #include "core/list/list.h"
-#include "core/runtime/bits.h"
 #include "core/runtime/error_flag.h"
 #include "core/search/image.h"
 #include <abut/detail/box.h>
@@ -31,38 +29,86 @@ ABUT_INLINE bool abut_has_gone(const abut_particle_data *particles, int32_t i) {
   return i >= particles->count || !abut_is_active(particles, i);
 }
 
-/* Computes the geometry of the entry in `slot`. If a refresh finds that one of its particles has
- * gone, the entry keeps its old geometry and is marked as not touching. */
-ABUT_INLINE void abut_compute_geometry(const abut_geometry_args *args, int64_t slot) {
-  const abut_list *list = &args->list;
-  const int32_t i = list->i[slot] - list->base, j = list->j[slot] - list->base;
-  if (args->refreshing && (abut_has_gone(&args->from, i) || abut_has_gone(&args->to, j))) {
-    if (list->touching) list->touching[slot] = 0;
-    return;
-  }
-  ABUT_PREFETCH(ahead, slot, list->state->listed,
-                abut_point_address(&args->from, list->i[ahead] - list->base));
-  ABUT_PREFETCH(ahead, slot, list->state->listed,
-                abut_point_address(&args->to, list->j[ahead] - list->base));
-  const abut_point from = abut_get_point(&args->from, i), to = abut_get_point(&args->to, j);
-  int32_t image[3] = {0, 0, 0};
+/* This is all the geometry of one entry. That of a slot with the filler is all zeros. */
+typedef struct abut_entry_geometry {
   abut_separation separation;
-  if (list->images) abut_unpack_image(list->images[slot], image);
-  if (!args->image_flags)
-    abut_separate(args->box, list->images, &from, &to, image, &separation);
-  else if (!abut_separate_wrapped(args->box, true, &from, args->image_flags + 3 * (int64_t)i, &to,
+  double contact_distance;
+} abut_entry_geometry;
+
+/* Returns true if each entry's image is in `list.images`. Otherwise it is the nearest one. */
+ABUT_INLINE bool abut_has_stored_images(const abut_geometry_args *args) {
+  return args->list.images && (args->refreshing || !args->list.state->without_images);
+}
+
+/* Gives the pair rule's separation in the nearest image. Even a shift of zero has its translation
+ * added, since that decides the sign of a component that is zero. */
+ABUT_INLINE void abut_separate_in_nearest(const abut_box *box, bool periodic,
+                                          const abut_point *from, const abut_point *to,
+                                          abut_separation *separation) {
+  const int32_t no_flags[3] = {0, 0, 0};
+  int32_t shift[3] = {0, 0, 0};
+  double d[3];
+  ABUT_EACH_AXIS(k) d[k] = to->x[k] - from->x[k];
+  if (periodic)
+    ABUT_EACH_AXIS(k) shift[k] = (int32_t)abut_round_down(0.5 - abut_fractional(box, d, k));
+  abut_separate_wrapped(box, periodic, from, no_flags, to, no_flags, shift, separation);
+}
+
+/* Returns the separation of the entry (i, j) in `slot`, whose particles are `from` and `to`.
+ * `stored` is abut_has_stored_images. */
+ABUT_INLINE abut_separation abut_separation_of(const abut_geometry_args *args, bool stored,
+                                               int64_t slot, int32_t i, int32_t j,
+                                               const abut_point *from, const abut_point *to) {
+  const abut_list *list = &args->list;
+  abut_separation separation;
+  int32_t image[3];
+  if (stored) abut_unpack_image(list->images[slot], image);
+  if (!stored)
+    abut_separate_in_nearest(args->box, list->images, from, to, &separation);
+  else if (!args->image_flags)
+    abut_separate(args->box, true, from, to, image, &separation);
+  else if (!abut_separate_wrapped(args->box, true, from, args->image_flags + 3 * (int64_t)i, to,
                                   args->image_flags + 3 * (int64_t)j, image, &separation))
     abut_set_error(&list->state->status.pending, abut_error_flag(ABUT_CAUSE_SHIFT, ABUT_MIN(i, j)));
-  ABUT_EACH_AXIS(k) {
-    if (list->shift) list->shift[3 * slot + k] = separation.shift[k];
-    if (list->vector) list->vector[3 * slot + k] = separation.vector[k];
-  }
-  const double contact_distance = abut_contact_distance(&args->rule, from.radius, to.radius);
-  if (list->touching) list->touching[slot] = abut_within(separation.squared, contact_distance);
-  if (!list->distance && !list->overlap) return;
-  const double distance = sqrt(separation.squared);
+  return separation;
+}
+
+/* Stores the fields that have one number for each entry. */
+ABUT_INLINE void abut_store_scalars(const abut_list *list, int64_t slot,
+                                    const abut_entry_geometry *geometry) {
+  const double squared = geometry->separation.squared;
+  if (list->touching) list->touching[slot] = abut_within(squared, geometry->contact_distance);
+  if (!list->distance && !list->overlap && !list->distance32 && !list->overlap32) return;
+  const double distance = sqrt(squared), overlap = geometry->contact_distance - distance;
   if (list->distance) list->distance[slot] = distance;
-  if (list->overlap) list->overlap[slot] = contact_distance - distance;
+  if (list->overlap) list->overlap[slot] = overlap;
+  if (list->distance32) list->distance32[slot] = (float)distance;
+  if (list->overlap32) list->overlap32[slot] = (float)overlap;
+}
+
+/* Computes and stores the geometry in `slot`. If a refresh finds that one of the entry's particles
+ * has gone, the entry keeps its old geometry and is marked as not touching. */
+ABUT_INLINE void abut_compute_geometry(const abut_geometry_args *args, int64_t slot) {
+  const abut_list *list = &args->list;
+  const int32_t i = abut_list_row(list, slot);
+  abut_entry_geometry geometry = ABUT_ZEROED;
+  if (i >= 0) {
+    const int32_t j = list->j[slot] - list->base;
+    if (args->refreshing && (abut_has_gone(&args->from, i) || abut_has_gone(&args->to, j))) {
+      if (list->touching) list->touching[slot] = 0;
+      return;
+    }
+    const abut_point from = abut_get_point(&args->from, i), to = abut_get_point(&args->to, j);
+    geometry.separation =
+        abut_separation_of(args, abut_has_stored_images(args), slot, i, j, &from, &to);
+    geometry.contact_distance = abut_contact_distance(&args->rule, from.radius, to.radius);
+  }
+  ABUT_EACH_AXIS(k) {
+    if (list->shift) list->shift[3 * slot + k] = geometry.separation.shift[k];
+    if (list->vector) list->vector[3 * slot + k] = geometry.separation.vector[k];
+    if (list->vector32) list->vector32[3 * slot + k] = (float)geometry.separation.vector[k];
+  }
+  abut_store_scalars(list, slot, &geometry);
 }
 
 /* Stores the image of an entry that the search left without one. `from` and `to` must be the

@@ -18,7 +18,7 @@ typedef struct abut_involved_args {
 } abut_involved_args;
 
 ABUT_INLINE void abut_count_involved(const abut_involved_args *args, int64_t group) {
-  const int64_t end = ABUT_MIN((group + 1) * ABUT_INVOLVED_GROUP, (int64_t)args->list.rows);
+  const int64_t end = ABUT_MIN((group + 1) * ABUT_INVOLVED_GROUP, (int64_t)args->list.owned_rows);
   int32_t size = 0;
   for (int64_t row = group * ABUT_INVOLVED_GROUP; row < end; ++row)
     size += args->list.counts[row] != 0;

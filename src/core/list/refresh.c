@@ -27,6 +27,8 @@ typedef struct refresh {
 static abut_particles without_exclusions(abut_particles particles) {
   particles.exclusion_offsets = NULL;
   particles.exclusions = NULL;
+  particles.excluded_ids = NULL;
+  particles.exclusion_tags = NULL;
   particles.exclusion_count = 0;
   return particles;
 }
@@ -35,9 +37,8 @@ static abut_particles without_exclusions(abut_particles particles) {
 static refresh prepare(abut_call *call, const abut_grid *grid, const abut_particles *particles,
                        abut_result *result) {
   const abut_list *list = &result->list;
-  const abut_reach_bound build_bound = abut_bound_of(&grid->rule);
   abut_buffer *buffers = result->buffers;
-  refresh r = {.ingest = abut_store_prepare(call, &result->store, particles, &build_bound),
+  refresh r = {.ingest = abut_store_prepare(call, &result->store, particles, &grid->rule),
                .has_geometry = abut_has_geometry(result)};
   abut_refresh_args *args = &r.args;
   *args = (abut_refresh_args){.list = *list,
@@ -46,6 +47,8 @@ static refresh prepare(abut_call *call, const abut_grid *grid, const abut_partic
                               .bound = abut_bound_of(&result->rule),
                               .params = grid->cell_list.view.params,
                               .stats = r.ingest.stats,
+                              .has_other_ghosts =
+                                  particles->ghost_count != grid->particle_desc.ghost_count,
                               .sticky = result->step.reserved};
   args->skin_check =
       abut_array(call, &buffers[ABUT_RESULT_SKIN_CHECK], 1, sizeof *args->skin_check);
@@ -79,16 +82,16 @@ static void enqueue(abut_call *call, const refresh *r, const abut_rule *rule) {
                   abut_up_to((int64_t)list->rows + 1, &list->state->rows_to_change));
 }
 
-/* The particles may move until an entry's image is no longer the nearest, so a refresh needs each
- * image stored. */
-static void store_images(abut_call *call, const abut_grid *grid, abut_result *result) {
+/* The particles may move until an entry's image is no longer the nearest, so the first refresh
+ * stores any images that the search did not. */
+static void store_images(abut_call *call, const abut_grid *grid, const abut_result *result) {
+  if (!result->list.images) return;
   const abut_geometry_args args = {.list = result->list,
                                    .from = grid->cell_list.view.particles,
                                    .to = grid->cell_list.view.particles,
                                    .box = grid->cell_list.box};
   ABUT_FOR_EACH(call, abut_store_nearest_image, &args,
-                abut_up_to(args.list.capacity, &args.list.state->listed));
-  result->lacks_images = false;
+                abut_up_to(args.list.capacity, &args.list.state->without_images));
 }
 
 void abut_run_refresh(abut_call *call, const abut_grid *grid, const abut_particles *particles,
@@ -106,7 +109,7 @@ void abut_run_refresh(abut_call *call, const abut_grid *grid, const abut_particl
   abut_begin_staging(call, &result->store, &r.ingest.from);
   abut_enqueue_ingest(call, &r.ingest);
   abut_end_staging(call, &result->store, &current);
-  if (result->lacks_images) store_images(call, grid, result);
+  store_images(call, grid, result);
   enqueue(call, &r, &result->rule);
   abut_finish_step(call, &result->step);
 }
@@ -123,5 +126,6 @@ void abut_reserve_refresh(abut_call *call, const abut_grid *grid, abut_result *r
   particles.count = grid->capacity;
   const refresh r = prepare(call, grid, &particles, result);
   ABUT_DRY_RUN(call, abut_enqueue_ingest(call, &r.ingest));
+  ABUT_DRY_RUN(call, store_images(call, grid, result));
   ABUT_DRY_RUN(call, enqueue(call, &r, &result->rule));
 }

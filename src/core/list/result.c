@@ -43,13 +43,6 @@ uint32_t abut_all_fields(void) {
   return fields;
 }
 
-uint32_t abut_geometry_fields(void) {
-  uint32_t fields = 0;
-  for (int k = 0; k < ABUT_PAIR_OUTPUT_COUNT; ++k)
-    if (outputs[k].length == PER_ENTRY) fields |= outputs[k].field;
-  return fields;
-}
-
 static void *pointer_at(const void *base, size_t offset) {
   void *pointer;
   memcpy(&pointer, (const char *)base + offset, sizeof pointer);
@@ -65,11 +58,13 @@ static bool is_asked_for(const abut_result *result, int index) {
   if (index == ABUT_OUTPUT_I) return layout == ABUT_LAYOUT_PAIRS;
   if (index == ABUT_OUTPUT_J) return layout != ABUT_LAYOUT_COUNTS;
   if (index == ABUT_OUTPUT_OFFSETS) return layout == ABUT_LAYOUT_CSR;
+  if (index == ABUT_OUTPUT_LENGTHS) return layout == ABUT_LAYOUT_PADDED;
   return result->options.fields & outputs[index].field;
 }
 
 static bool is_needed(const abut_result *result, abut_list_needs needs, int index) {
   if (index == ABUT_OUTPUT_I && needs.row_indices) return true;
+  if (index == ABUT_OUTPUT_LENGTHS && needs.row_offsets) return true;
   return index == ABUT_OUTPUT_OFFSETS ? needs.row_offsets : is_asked_for(result, index);
 }
 
@@ -82,8 +77,6 @@ void abut_allocate_list(abut_call *call, abut_result *result, abut_list_needs ne
                                max_elements(array, list->rows, list->capacity), array->width);
     memcpy((char *)list + array->in_list, &data, sizeof data);
   }
-  list->lengths =
-      abut_array_if(call, needs.row_offsets, &buffers[ABUT_RESULT_LENGTHS], list->rows, 4);
   list->images = abut_array_if(call, needs.images, &buffers[ABUT_RESULT_IMAGES], list->capacity, 8);
 }
 
@@ -104,7 +97,8 @@ void abut_result_empty(abut_result *result) {
   result->grid = NULL;
   result->updated_tracker = NULL;
   result->geometry_view = (abut_geometry_view){0};
-  step->reserved = result->reserved_for_updates = result->is_updated = result->lacks_images = false;
+  step->reserved = result->reserved_for_updates = result->is_updated =
+      result->reserved_for_refresh = false;
 }
 
 static void set_state(const abut_call *call, abut_result *result, abut_result_state state) {
@@ -147,17 +141,20 @@ void abut_use_callers_buffers(abut_result *result, const abut_buffers *buffers, 
 abut_copy_list abut_result_outputs(const abut_result *result) {
   const abut_list *list = &result->list;
   const abut_summary *summary = &list->state->summary;
+  const int64_t slots = (int64_t)list->owned_rows * list->padding.width;
   abut_copy_list copies = abut_list_state(&result->step);
   for (int k = 0; k < ABUT_PAIR_OUTPUT_COUNT; ++k) {
     const output *array = &outputs[k];
     const void *data = pointer_at(list, array->in_list);
     if (!data || !is_asked_for(result, k)) continue;
-    const int64_t *actual = array->length == PER_ENTRY      ? &summary->count
-                            : array->length == PER_INVOLVED ? &summary->involved_count
-                                                            : NULL;
+    const int64_t *actual = array->length == PER_ENTRY && !slots ? &summary->count
+                            : array->length == PER_INVOLVED      ? &summary->involved_count
+                                                                 : NULL;
     copies.items[copies.count++] = (abut_copy_item){
         .from = data,
-        .count = abut_up_to(max_elements(array, list->rows, list->capacity), actual),
+        .count = abut_up_to(
+            max_elements(array, list->owned_rows, list->padding.width ? slots : list->capacity),
+            actual),
         .width = array->width,
         .field = (int32_t)array->in_pairs};
   }

@@ -19,8 +19,8 @@
 
 /* A result's buffers start with one for each row of ABUT_PAIR_OUTPUTS. */
 enum {
-  ABUT_RESULT_LENGTHS = ABUT_PAIR_OUTPUT_COUNT,
-  ABUT_RESULT_IMAGES,
+  ABUT_RESULT_IMAGES = ABUT_PAIR_OUTPUT_COUNT,
+  ABUT_RESULT_SORT_SCRATCH,
   ABUT_RESULT_SEARCH_SCRATCH,
   ABUT_RESULT_SCAN_SCRATCH,
   ABUT_RESULT_GROUP_SIZES,
@@ -58,7 +58,7 @@ struct abut_result {
   abut_rule rule;
   const abut_grid *grid; /* only compared, since it may be gone; null after a search with queries */
   uint64_t generation;   /* of the grid's build */
-  bool lacks_images;     /* The search left `list.images` unwritten, since each is the nearest. */
+  bool reserved_for_refresh; /* or for updates, which may refresh */
   abut_result_state host_state;
 
   /* These members serve abut_update. */
@@ -73,12 +73,15 @@ struct abut_result {
   abut_buffer buffers[ABUT_RESULT_BUFFERS];
 };
 
-/* Returns the ABUT_FIELD_* bits of all the outputs, or of those that the geometry kernel writes. */
+/* Returns the ABUT_FIELD_* bits of all the outputs. */
 uint32_t abut_all_fields(void);
-uint32_t abut_geometry_fields(void);
 
 static inline bool abut_has_geometry(const abut_result *result) {
-  return result->options.fields & abut_geometry_fields();
+  return result->options.fields & ABUT_GEOMETRY_FIELDS;
+}
+
+static inline bool abut_wants_tags(const abut_result_options *options) {
+  return options->fields & ABUT_FIELD_TAG || options->flags & ABUT_LIST_TAGS_IN_J;
 }
 
 /* A search may need these arrays beyond the outputs that the caller asked for. */

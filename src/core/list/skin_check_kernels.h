@@ -35,8 +35,9 @@ typedef struct abut_refresh_args {
   int32_t *image_flags;   /* [particle][3]: see abut_exceeds_skin; null in open space */
   int64_t *saved_offsets; /* see abut_mask_rows */
   int32_t *saved_counts;
-  bool sticky;      /* The result is reserved, and keeps its first failure. */
-  bool reports_due; /* If not, the caller is abut_update, which has made its own check. */
+  bool has_other_ghosts; /* The ghost count is not the build's. */
+  bool sticky;           /* The result is reserved, and keeps its first failure. */
+  bool reports_due;      /* If not, the caller is abut_update, which has made its own check. */
 } abut_refresh_args;
 
 /* Sets up the skin check: the current box, the strain and the limit on displacements. */
@@ -53,11 +54,12 @@ ABUT_INLINE void abut_begin_refresh(const abut_refresh_args *args, int64_t unuse
                               : ABUT_MIN(args->reference.count, args->current.count);
   skin_check->entries = state->status.pending ? 0 : state->listed;
   skin_check->rebuild_due = args->reference.count != args->current.count ||
+                            args->has_other_ghosts ||
                             args->stats->active != (uint64_t)params->count;
   if (skin_check->particles) abut_set_up_skin(params, &args->bound, &skin_check->skin);
 }
 
-/* Returns true if particle i's id, category, mask and body are unchanged. */
+/* Returns true if particle i's id, type, category, mask and body are unchanged. */
 ABUT_INLINE bool abut_same_identity(const abut_particle_data *reference,
                                     const abut_particle_data *current, int32_t i) {
   ABUT_PARTICLE_COLUMNS(ABUT_REQUIRE_SAME)
@@ -113,6 +115,7 @@ ABUT_INLINE void abut_finalize_refresh(const abut_refresh_args *args, int64_t un
     state->summary.rebuild_due |= args->skin_check->rebuild_due || state->search_error;
   state->rows_to_change = failed != state->rows_masked ? (int64_t)args->list.rows + 1 : 0;
   state->rows_masked = failed;
+  state->without_images = 0;
 }
 
 /* A failed step must show empty rows, but a later refresh needs the rows again. So this kernel

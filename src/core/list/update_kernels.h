@@ -97,7 +97,10 @@ ABUT_INLINE bool abut_same_exclusions(const abut_particle_data *reference,
       end - reference->base > current->exclusion_count)
     return false;
   for (int64_t e = begin - reference->base; e < end - reference->base; ++e)
-    if (current->exclusions[e] != reference->exclusions[e]) return false;
+    if (abut_excluded_key(reference, e) !=
+            (current->excluded_ids ? current->excluded_ids[e] : current->exclusions[e]) ||
+        (reference->exclusion_tags && current->exclusion_tags[e] != reference->exclusion_tags[e]))
+      return false;
   return true;
 }
 
@@ -158,8 +161,9 @@ ABUT_INLINE bool abut_needs_rebuild(const abut_update_args *args, const abut_upd
     if (is_absent) return false;
     if (role != old_role || !abut_same_columns(&reference, particles, i)) return true;
   }
-  const abut_point then = abut_stream_point(&reference, i),
-                   now = abut_read_point(particles, is_float32, i);
+  const abut_point then = abut_stream_point(&reference, i);
+  abut_point now = abut_read_point(particles, is_float32, i);
+  if (particles->types) now.radius = then.radius;
   return !abut_has_stayed(args, check, &then, &now);
 }
 

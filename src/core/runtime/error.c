@@ -11,6 +11,8 @@ static const char *const causes[] = {
     [ABUT_CAUSE_ROLE] = "its role is not one of ABUT_ROLE_*",
     [ABUT_CAUSE_EXCLUSION_OFFSETS] = "its exclusion offsets descend or lie outside the exclusions",
     [ABUT_CAUSE_EXCLUSION] = "one of its exclusions names no particle",
+    [ABUT_CAUSE_TAG] = "one of its exclusions has a tag above 3",
+    [ABUT_CAUSE_TYPE] = "its type has no row in the table of cutoffs",
     [ABUT_CAUSE_LIVE_COUNT] = "the live count is negative or exceeds the count",
     [ABUT_CAUSE_BOX] = "a periodic box vector is NaN or infinite",
     [ABUT_CAUSE_FLAT_BOX] =
@@ -31,6 +33,8 @@ static const char *const causes[] = {
                                "than twice the reach, so two particles could touch twice"),
     [ABUT_CAUSE_AMBIGUOUS_IMAGE] = ("the periodic box is narrower than twice the reach, so a pair "
                                     "may be listed in two images: ask for ABUT_FIELD_SHIFT"),
+    [ABUT_CAUSE_CAPACITY] = "too little capacity is reserved:",
+    [ABUT_CAUSE_WIDTH] = "the padded rows are too short: a width of",
     [ABUT_CAUSE_MAX_PAIRS] = "the search stopped early: there are more pairs than max_pairs",
     [ABUT_CAUSE_MEMORY] = "the step ran out of memory",
     [ABUT_CAUSE_CANCELLED] = "the call was cancelled: the grid's cancel flag was set",
@@ -48,7 +52,8 @@ abut_status abut_report_error(uint64_t error_flag, int64_t needed, int32_t base,
   const int64_t index = (int64_t)(~error_flag >> 8) - 1;
   if (!error_flag || !error) return status;
   if (status == ABUT_ERROR_CAPACITY) {
-    abut_describe(error, status, "too little capacity is reserved: %" PRId64 " is needed", needed);
+    abut_describe(error, status, "%s %" PRId64 " is needed", causes[abut_cause_of(error_flag)],
+                  needed);
     error->needed = needed;
   } else if (index < 0) {
     abut_describe(error, status, "%s", causes[abut_cause_of(error_flag)]);

@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 /* The causes are grouped by status, which abut_status_of relies on: first ABUT_ERROR_DATA, then
- * ABUT_ERROR_LIMIT, and then four that each have a status of their own. */
+ * ABUT_ERROR_LIMIT, then two of ABUT_ERROR_CAPACITY, and then three with a status each. */
 typedef enum abut_error_cause {
   ABUT_CAUSE_POSITION = 1,
   ABUT_CAUSE_RADIUS,
@@ -20,6 +20,8 @@ typedef enum abut_error_cause {
   ABUT_CAUSE_ROLE,
   ABUT_CAUSE_EXCLUSION_OFFSETS,
   ABUT_CAUSE_EXCLUSION,
+  ABUT_CAUSE_TAG,
+  ABUT_CAUSE_TYPE,
   ABUT_CAUSE_LIVE_COUNT,
   ABUT_CAUSE_BOX,
   ABUT_CAUSE_FLAT_BOX,
@@ -37,6 +39,7 @@ typedef enum abut_error_cause {
   ABUT_CAUSE_AMBIGUOUS_IMAGE,
 
   ABUT_CAUSE_CAPACITY,
+  ABUT_CAUSE_WIDTH,
   ABUT_CAUSE_MAX_PAIRS,
   ABUT_CAUSE_MEMORY,
   ABUT_CAUSE_CANCELLED
@@ -59,7 +62,7 @@ ABUT_INLINE abut_status abut_status_of(uint64_t error_flag) {
   if (!error_flag) return ABUT_OK;
   if (cause < ABUT_CAUSE_REACH) return ABUT_ERROR_DATA;
   if (cause < ABUT_CAUSE_CAPACITY) return ABUT_ERROR_LIMIT;
-  if (cause == ABUT_CAUSE_CAPACITY) return ABUT_ERROR_CAPACITY;
+  if (cause < ABUT_CAUSE_MAX_PAIRS) return ABUT_ERROR_CAPACITY;
   if (cause == ABUT_CAUSE_CANCELLED) return ABUT_ERROR_CANCELLED;
   return cause == ABUT_CAUSE_MAX_PAIRS ? ABUT_ERROR_MAX_PAIRS : ABUT_ERROR_MEMORY;
 }

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Each error is an error flag, or 0. `needed` is the capacity that ABUT_CAUSE_CAPACITY asks for. */
+/* Each error is an error flag, or 0. `needed` is the capacity or the width that it asks for. */
 typedef struct abut_step_status {
   uint64_t pending; /* set by any thread of the step under way; 0 between steps */
   uint64_t error;   /* of the latest step that has ended */
@@ -23,7 +23,7 @@ ABUT_INLINE void abut_end_step(abut_step_status *status, uint64_t error, int64_t
                                bool sticky) {
   status->pending = 0;
   status->error = error;
-  status->needed = abut_cause_of(error) == ABUT_CAUSE_CAPACITY ? needed : 0;
+  status->needed = abut_status_of(error) == ABUT_ERROR_CAPACITY ? needed : 0;
   if (!sticky || status->first_error) return;
   status->first_error = error;
   status->first_needed = status->needed;

@@ -12,6 +12,7 @@
 #include "core/build/binning.h"
 #include "core/build/box_setup.h"
 #include "core/build/cell_list.h"
+#include "core/build/query_kernels.h"
 #include "core/runtime/bits.h"
 #include "core/search/pair_test.h"
 #include "core/search/prefilter_setup.h"
@@ -36,9 +37,12 @@ typedef struct abut_traversal {
   int32_t levels_left;       /* The levels with lower indices than this are still to search. */
   uint32_t self;  /* the query's sorted index while in its own level; otherwise UINT32_MAX */
   uint32_t after; /* If not 0, the next range is cut to begin at this sorted index. */
+  /* With more than one of `parts`, so many threads share a query point. Each takes every so many
+   * cell rows, from its own `part` on, or that part of a whole level. */
+  uint32_t part, parts;
   bool in_level, located; /* `in_level` says that `cells` has been set up. */
   bool adds_reverse;      /* The candidates' rows need these pairs too. */
-  bool exact;             /* Every hit needs the pair rule, since its shift might overflow. */
+  bool exact;             /* Every hit needs the pair rule, for its types or its shift. */
   bool needs_pair_test;   /* Every hit must go through abut_test_mask. */
 } abut_traversal;
 
@@ -82,7 +86,8 @@ ABUT_INLINE void abut_traversal_begin(abut_traversal *traversal, const abut_sear
                                       abut_variant variant, int32_t item) {
   traversal->cells.kind = ABUT_CELLS_STENCIL;
   traversal->located = traversal->adds_reverse = false;
-  traversal->exact = variant.periodic && args->grid.view.params->shift_may_overflow;
+  traversal->exact = (variant.periodic && args->grid.view.params->shift_may_overflow) ||
+                     args->rule.kind == ABUT_REACH_TYPES;
   traversal->needs_pair_test =
       (variant.has_radii_or_filters && args->has_filters) || traversal->exact;
 
@@ -97,18 +102,15 @@ ABUT_INLINE void abut_traversal_begin(abut_traversal *traversal, const abut_sear
     traversal->levels_left =
         abut_is_active(&args->queries, item) ? args->grid.view.params->level_count : 0;
   }
-  if (variant.has_radii_or_filters && args->has_filters &&
-      (traversal->in_level || traversal->levels_left) &&
+  if (!variant.has_radii_or_filters || !args->has_filters) return;
+  if ((traversal->in_level || traversal->levels_left) &&
       abut_is_switched_off(&args->queries, traversal->i)) {
     traversal->in_level = false;
     traversal->levels_left = 0;
   }
-}
-
-/* Returns true if a shift from this point might not fit in 32 bits. That can be so for a query far
- * from the box, even when it cannot for the grid's own particles. */
-ABUT_INLINE bool abut_shift_may_overflow(const abut_box *box, const abut_point *point) {
-  return !(4 * abut_max_norm(point->x) * abut_max_norm(box->inverse_height) < ABUT_MAX_BOXES);
+  /* A ghost with no row searches only the coarser levels, for their reverse pairs. */
+  if (traversal->i >= args->owned_rows) traversal->in_level = false;
+  if (!traversal->in_level) traversal->after = 0;
 }
 
 /* Returns true if no two cell rows of a wide block share a bucket in one image. The block can then
@@ -117,6 +119,11 @@ ABUT_INLINE bool abut_rows_are_apart(const abut_cell_iterator *cells) {
   const abut_level *level = cells->level;
   const uint32_t length = (uint32_t)(cells->high[0] - cells->low[0] + 1);
   const int32_t across = cells->high[1] - cells->low[1];
+  /* In a dense layout, a block that is no larger than the layout needs no more tests. */
+  if (length <= level->stride[1] && (across + UINT64_C(1)) * level->stride[1] <= level->stride[2] &&
+      (cells->high[2] - cells->low[2] + UINT64_C(1)) * level->stride[2] <=
+          level->mask + UINT64_C(1))
+    return true;
   for (int32_t z = 0; z <= cells->high[2] - cells->low[2]; ++z) {
     for (int32_t y = z ? -across : 1; y <= across; ++y) {
       const uint32_t ahead = abut_key(level, 0, (uint32_t)y, (uint32_t)z) & level->mask;
@@ -124,6 +131,20 @@ ABUT_INLINE bool abut_rows_are_apart(const abut_cell_iterator *cells) {
     }
   }
   return length <= level->mask + 1;
+}
+
+ABUT_INLINE bool abut_shares_cell_rows(const abut_traversal *traversal) {
+  return traversal->parts > 1 && traversal->in_level &&
+         traversal->cells.kind != ABUT_CELLS_WHOLE_LEVEL;
+}
+
+/* Moves the iterator ahead by whole cell rows, or to its end. */
+ABUT_INLINE void abut_skip_cell_rows(abut_cell_iterator *cells, uint32_t rows) {
+  const uint32_t across = (uint32_t)(cells->high[1] - cells->low[1] + 1);
+  const uint32_t ahead = (uint32_t)(cells->offset[1] - cells->low[1]) + rows;
+  cells->offset[1] = cells->low[1] + (int32_t)(ahead % across);
+  cells->offset[2] += (int32_t)(ahead / across);
+  if (cells->offset[2] > cells->high[2]) ABUT_EACH_AXIS(k) cells->offset[k] = cells->high[k] + !k;
 }
 
 /* Moves on to the next coarser level. The first such move locates the query in float64. */
@@ -134,7 +155,8 @@ ABUT_INLINE void abut_traversal_next_level(abut_traversal *traversal, const abut
   if (!traversal->located) {
     const abut_point point = abut_get_point(&args->queries, traversal->i);
     abut_locate_query(&traversal->query, &traversal->prefilter, params, &point);
-    traversal->exact |= variant.periodic && abut_shift_may_overflow(args->grid.box, &point);
+    traversal->exact |=
+        variant.periodic && abut_shift_may_overflow(args->grid.box, abut_max_norm(point.x));
     traversal->adds_reverse =
         args->list_kind == ABUT_KIND_HALF_BY_INDEX || args->list_kind == ABUT_KIND_FULL;
     traversal->needs_pair_test |= traversal->adds_reverse || traversal->exact;
@@ -150,6 +172,7 @@ ABUT_INLINE void abut_traversal_next_level(abut_traversal *traversal, const abut
     else
       traversal->needs_pair_test = true;
   }
+  if (abut_shares_cell_rows(traversal)) abut_skip_cell_rows(&traversal->cells, traversal->part);
   ABUT_EACH_AXIS(k) traversal->range.image[k] = 0;
 }
 
@@ -159,10 +182,18 @@ ABUT_INLINE bool abut_traversal_next(abut_traversal *traversal, const abut_searc
                                      abut_variant variant) {
   const abut_view *view = &args->grid.view;
   const bool was_primary = !variant.periodic || abut_is_primary_image(&traversal->range);
+  if (abut_shares_cell_rows(traversal) && traversal->cells.offset[0] > traversal->cells.high[0])
+    abut_skip_cell_rows(&traversal->cells, traversal->parts - 1);
   while (!traversal->in_level ||
          !abut_next_range(&traversal->cells, view->starts, variant.periodic, &traversal->range)) {
     if (!variant.has_radii_or_filters || !traversal->levels_left) return false;
     abut_traversal_next_level(traversal, args, variant);
+  }
+  if (traversal->parts > 1 && traversal->cells.kind == ABUT_CELLS_WHOLE_LEVEL) {
+    abut_particle_range *range = &traversal->range;
+    const uint32_t share = (range->end - range->begin) / traversal->parts + 1;
+    range->begin += ABUT_MIN(share * traversal->part, range->end - range->begin);
+    range->end = ABUT_MIN(range->end, range->begin + share);
   }
   if (traversal->after) traversal->range.begin = traversal->after;
   traversal->after = 0;

@@ -38,12 +38,6 @@ typedef struct abut_hit_masks {
   uint32_t row_j; /* the pairs that belong in the candidate's row, reversed */
 } abut_hit_masks;
 
-/* Returns true if particle i's category or mask is 0, so that it pairs with nothing. It need not
- * search at all, which matters where many such particles wait at one point. */
-ABUT_INLINE bool abut_is_switched_off(const abut_particle_data *particles, int32_t i) {
-  return !abut_bits_or_all(particles->categories, i) || !abut_bits_or_all(particles->masks, i);
-}
-
 /* Returns true if the first non-zero component is positive. */
 ABUT_INLINE bool abut_is_positive(const double v[3]) {
   return v[0] != 0 ? v[0] > 0 : v[1] != 0 ? v[1] > 0 : v[2] > 0;
@@ -110,6 +104,9 @@ ABUT_INLINE int abut_test_pair(const abut_search_args *args, abut_variant varian
                    !(query_image->adds_reverse && args->rule.kind == ABUT_REACH_GATHER);
   }
   if (!known_inside) row_mask = abut_test_exact(args, variant, query_image, j, ownership < 0);
+  if (variant.has_radii_or_filters && query_image->adds_reverse)
+    row_mask &=
+        (query_image->i < args->owned_rows) * ABUT_ROW_I | (j < args->owned_rows) * ABUT_ROW_J;
   if (args->list_kind != ABUT_KIND_HALF_BY_INDEX) return row_mask;
   return row_mask &
          (j > abut_index_floor(query_image->i, query_image->image) ? ABUT_ROW_I : ABUT_ROW_J);

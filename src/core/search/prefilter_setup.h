@@ -22,10 +22,19 @@ ABUT_INLINE void abut_prefilter_for_level(abut_prefilter *prefilter, const abut_
         prefilter, ABUT_REACH_CUTOFF,
         abut_float32_length(params, fmax(args->rule.cutoff + args->rule.margin, 0.0)), 0, 0);
   else
-    abut_prefilter_set_reach(prefilter, args->rule.kind, radius,
+    abut_prefilter_set_reach(prefilter, abut_bound_of(&args->rule).formula.kind, radius,
                              abut_float32_length(params, args->rule.margin), level->radius32);
   prefilter->rounding = params->rounding;
   prefilter->tolerance = params->tolerance32;
+}
+
+/* With cutoffs by type, the functions above give the prefilter of the reach bound, whose error
+ * bound also holds for the lesser R. This makes it test R itself, if it is then given each
+ * candidate's entry of abut_cutoffs32 in place of its radius. */
+ABUT_INLINE void abut_prefilter_take_cutoffs(abut_prefilter *prefilter,
+                                             const abut_search_args *args) {
+  prefilter->weight = (float)args->grid.view.params->unit;
+  prefilter->add = abut_float32_length(args->grid.view.params, args->rule.margin);
 }
 
 /* Moves the query to face an image whose components are -1, 0 or 1. Unlike abut_prefilter_set_image

@@ -1,6 +1,7 @@
 /* The flow of a search. An unsorted half pair list is appended to in one pass. ABUT_LAYOUT_COUNTS
  * stores no entries, and takes only a count pass. Any other list is made of rows, one for each
  * query: a count pass finds their lengths, a scan gives their offsets, and a fill pass writes them.
+ * Padded rows have fixed places, and take only the fill.
  *
  * The total is the number of entries in the list. `lengths` is an internal array of the entries in
  * each row. `counts` is the caller's output of each query's neighbours, which differs from
@@ -19,6 +20,7 @@
 #include "core/list/list.h"
 #include "core/list/pass_output.h"
 #include "core/list/status_kernels.h"
+#include "core/list/tag_kernels.h"
 #include "core/runtime/bits.h"
 #include "core/runtime/buffer.h"
 #include "core/runtime/call_scope.h"
@@ -51,7 +53,7 @@ typedef struct search {
   void *scan_scratch;
   bool full;    /* Each row holds all its query's neighbours, so `lengths` equals `counts`. */
   bool appends; /* The list is made in one pass. */
-  bool nearest; /* The geometry finds each entry's image for itself, so no pass stores it. */
+  bool padded;
 } search;
 
 abut_search_args abut_search_of(const abut_grid *grid, const abut_rule *rule, abut_list_kind kind) {
@@ -61,6 +63,9 @@ abut_search_args abut_search_of(const abut_grid *grid, const abut_rule *rule, ab
                             .rule = *rule,
                             .bound = abut_bound_of(&widest),
                             .list_kind = kind,
+                            .owned_rows = grid->cell_list.view.particles.count,
+                            .nearest_images = &grid->cell_list.view.params->nearest_images,
+                            .fit_stencils = &grid->cell_list.view.params->single_wrap,
                             .has_filters = grid->cell_list.view.particles.has_filters};
 }
 
@@ -73,6 +78,23 @@ void abut_allocate_search_scratch(abut_call *call, abut_buffer *buffer, int64_t 
   args->scratch_bytes = buffer->bytes;
 }
 
+static abut_padding padding_of(const abut_result_options *options, int32_t rows) {
+  const bool column_major = options->flags & ABUT_LIST_COLUMN_MAJOR;
+  return (abut_padding){.width = options->width,
+                        .filler = options->filler,
+                        .row_stride = column_major ? 1 : options->width,
+                        .entry_stride = column_major ? rows : 1};
+}
+
+/* Returns true if the list's geometry needs the row of each entry: now, in a refresh, or for a
+ * tracker of touching pairs. */
+static bool needs_row_indices(const abut_call *call, const abut_result *result) {
+  const bool may_be_refreshed = !result->step.reserved || result->reserved_for_refresh;
+  return abut_has_geometry(result) &&
+         (may_be_refreshed || result->options.fields & ABUT_FIELD_TOUCHING ||
+          !abut_backend_of(call)->device);
+}
+
 /* Decides from the result's options which passes the search takes and which arrays they need. */
 static search choose_passes(abut_call *call, const abut_grid *grid, const abut_request *request,
                             abut_result *result) {
@@ -82,19 +104,32 @@ static search choose_passes(abut_call *call, const abut_grid *grid, const abut_r
   s.full = options->flags & ABUT_LIST_FULL || request->queries ||
            request->rule.kind == ABUT_REACH_GATHER;
   s.appends = options->layout == ABUT_LAYOUT_PAIRS && !s.full && !sorted;
-  s.needs.row_offsets = options->layout != ABUT_LAYOUT_COUNTS && !s.appends;
-  /* The geometry kernel takes one entry at a time. */
-  s.needs.row_indices = request->needs_row_indices || abut_has_geometry(result);
+  s.padded = options->layout == ABUT_LAYOUT_PADDED;
+  s.needs.row_offsets = options->layout != ABUT_LAYOUT_COUNTS && !s.appends && !s.padded;
+  s.needs.row_indices =
+      !s.padded && (request->needs_row_indices || needs_row_indices(call, result));
   s.needs.images = grid->cell_list.periodic && abut_has_geometry(result);
   s.list.rows = (int32_t)request->rows;
+  s.list.owned_rows = (int32_t)(request->rows - request->ghost_rows);
+  if (s.padded && call->mode == ABUT_CALL_GROWING)
+    s.list.capacity = (int64_t)s.list.owned_rows * options->width;
+  /* A padded list may be reserved for fewer rows than there can be particles. */
+  if (s.padded)
+    s.list.owned_rows = (int32_t)ABUT_MIN(s.list.owned_rows, s.list.capacity / options->width);
+  s.list.padding = padding_of(options, s.list.owned_rows);
+  /* Ghosts come last, so a half list by index has each of their pairs in the owned particle's row.
+   */
+  const bool by_index = sorted || (request->ghost_rows && !s.appends);
   /* A first guess at the capacity saves a second pass over sparse contacts. */
   if (s.appends && !s.list.capacity && call->mode == ABUT_CALL_GROWING)
     s.list.capacity = 4 * request->rows;
   s.args = abut_search_of(grid, &request->rule,
                           request->queries ? ABUT_KIND_QUERIES
                           : s.full         ? ABUT_KIND_FULL
-                          : sorted         ? ABUT_KIND_HALF_BY_INDEX
+                          : by_index       ? ABUT_KIND_HALF_BY_INDEX
                                            : ABUT_KIND_HALF);
+  s.args.owned_rows = s.appends ? s.list.rows : s.list.owned_rows;
+  s.args.needs_images = s.needs.images;
   s.args.error_flag = &s.list.state->status.pending;
   s.total = (abut_entry_total){&s.list.state->total,
                                request->max_pairs ? (uint64_t)request->max_pairs : UINT64_MAX};
@@ -102,7 +137,9 @@ static search choose_passes(abut_call *call, const abut_grid *grid, const abut_r
 }
 
 static void prepare_queries(search *s, const abut_particles *queries) {
-  s->queries = abut_store_prepare(s->call, &s->result->store, queries, &s->args.bound);
+  s->queries = abut_store_prepare(s->call, &s->result->store, queries, &s->args.rule);
+  s->args.nearest_images = &s->list.state->query_facts.nearest_images;
+  s->args.fit_stencils = &s->list.state->query_facts.fit_stencils;
   s->queries.targets = s->args.grid.view.particles.count;
   s->args.queries = s->queries.to;
   s->args.has_filters |= s->queries.to.has_filters;
@@ -111,7 +148,8 @@ static void prepare_queries(search *s, const abut_particles *queries) {
 /* The involved particles are those with a neighbour. They are selected in groups of rows. */
 static void prepare_involved(search *s) {
   abut_buffer *buffers = s->result->buffers;
-  const int64_t groups = s->involved.groups = abut_divide_up(s->list.rows, ABUT_INVOLVED_GROUP);
+  const int64_t groups = s->involved.groups =
+      abut_divide_up(s->list.owned_rows, ABUT_INVOLVED_GROUP);
   s->involved.sizes = abut_array(s->call, &buffers[ABUT_RESULT_GROUP_SIZES], groups, 4);
   s->involved.offsets = abut_array(s->call, &buffers[ABUT_RESULT_GROUP_OFFSETS], groups + 1, 8);
 }
@@ -126,6 +164,15 @@ static abut_count_cache borrow_count_cache(const abut_grid *grid, const search *
                             .spare_entries = s->list.i};
 }
 
+/* Allocates the arrays that depend on the list's capacity. */
+static void allocate_entries(search *s) {
+  abut_allocate_list(s->call, s->result, s->needs, &s->list);
+  if (s->result->options.flags & ABUT_LIST_SORTED && s->list.j &&
+      abut_backend_of(s->call)->sort_scratch)
+    abut_array(s->call, &s->result->buffers[ABUT_RESULT_SORT_SCRATCH],
+               abut_backend_of(s->call)->sort_scratch(s->list.capacity), 1);
+}
+
 /* Allocates all that a search needs, and enqueues nothing. Only a growing list allocates later. */
 static search prepare(abut_call *call, const abut_grid *grid, const abut_request *request,
                       abut_result *result) {
@@ -133,7 +180,7 @@ static search prepare(abut_call *call, const abut_grid *grid, const abut_request
   search s = choose_passes(call, grid, request, result);
   if (request->queries) prepare_queries(&s, request->queries);
   s.args.ghosts_once = request->ghosts_once && s.args.has_filters;
-  abut_allocate_list(call, result, s.needs, &s.list);
+  allocate_entries(&s);
   abut_allocate_search_scratch(call, &buffers[ABUT_RESULT_SEARCH_SCRATCH], s.list.rows, &s.args);
   if (s.list.involved) prepare_involved(&s);
   if (abut_ok(call) && (s.list.involved || s.needs.row_offsets))
@@ -149,30 +196,20 @@ static void ingest_queries(search *s) {
                                        .box = s->args.grid.box,
                                        .stats = s->queries.stats,
                                        .params = s->args.grid.view.params,
-                                       .error_flag = s->args.error_flag};
+                                       .error_flag = s->args.error_flag,
+                                       .facts = &s->list.state->query_facts};
   abut_enqueue_ingest(s->call, &s->queries);
   ABUT_FOR_EACH(s->call, abut_check_query, &check, abut_exactly(ABUT_MAX(check.queries.count, 1)));
   if (abut_backend_of(s->call)->order_queries)
     ABUT_RUN(s->call, order_queries, &s->queries, &s->args);
 }
 
-/* Returns true if every pair lies in its nearest image. The box must be more than twice as wide as
- * the reach, with room for the rounding of both positions. This reads the back end's memory, so it
- * serves only the CPU. */
-static bool has_only_nearest_images(const search *s) {
-  const abut_grid_params *params = s->args.grid.view.params;
-  const abut_input_stats *queries = s->queries.stats;
-  const double radius = queries ? abut_double_of(queries->radius) : params->levels[0].radius;
-  const double extent = queries ? abut_double_of(queries->extent) : 0;
-  const double reach = abut_bound_between(&s->args.bound, radius, params->levels[0].radius);
-  const double tolerance = 2 * (params->tolerance + params->relative_tolerance * extent);
-  return !params->box.periodic || 2 * abut_padded_reach(params, reach, tolerance) *
-                                          abut_max_norm(params->box.inverse_height) <
-                                      1;
+/* Returns where the passes store each entry's image, or null if they need not. On a device only the
+ * kernels can tell that every image is the nearest, so they get the array in any case. */
+static int64_t *stored_images(const search *s) {
+  const bool can_tell = abut_ok(s->call) && !abut_backend_of(s->call)->device;
+  return can_tell && *s->args.nearest_images ? NULL : s->list.images;
 }
-
-/* Returns where the passes store each entry's image, or null if they need not. */
-static int64_t *stored_images(const search *s) { return s->nearest ? NULL : s->list.images; }
 
 static void zero_rows(const search *s, int32_t *values) {
   if (values) ABUT_RUN(s->call, zero, values, 4 * (int64_t)s->list.rows);
@@ -190,10 +227,13 @@ static void run_count_pass(const search *s, const abut_search_args *args,
 static uint64_t doubled(uint64_t limit) { return limit == UINT64_MAX ? limit : 2 * limit; }
 
 /* The `counts` of a half list are the row lengths of the full list, so they take a pass of their
- * own, which finds each pair twice. */
+ * own, which finds each pair twice. Those of a padded list take this pass too. */
 static void count_both_directions(const search *s) {
   abut_search_args args = s->args;
-  args.list_kind = ABUT_KIND_FULL;
+  if (!s->full) {
+    args.list_kind = ABUT_KIND_FULL;
+    args.owned_rows = s->list.rows;
+  }
   const abut_count_output output = {
       .total = {s->list.j ? &s->list.state->counts_total : s->total.count, doubled(s->total.limit)},
       .row_lengths = s->list.counts};
@@ -209,16 +249,16 @@ static int32_t *row_lengths(const search *s) {
 static void run_count_passes(const search *s) {
   if (!s->list.counts && !s->needs.row_offsets) return;
   abut_begin_stage(s->call, ABUT_STAGE_COUNT);
-  if (s->list.counts && !s->full) count_both_directions(s);
-  if (!s->needs.row_offsets && !s->full) return;
+  if (s->list.counts && (!s->full || s->padded)) count_both_directions(s);
+  if (s->padded || (!s->needs.row_offsets && !s->full)) return;
   const abut_count_output output = {
       .total = s->total, .row_lengths = row_lengths(s), .cache = s->cache};
   run_count_pass(s, &s->args, &output);
 }
 
 /* Publishes the total and the status. Both are known after the count or append pass, so this
- * precedes any fill pass. Returns the capacity that a growing list needs, or 0 if it need not
- * grow. */
+ * precedes any fill pass but that of a padded list. Returns the capacity that a growing list needs,
+ * or 0 if it need not grow. */
 static int64_t publish_total(const search *s) {
   const bool reserved = s->result->step.reserved, has_entries = s->list.j;
   const bool halved = !has_entries && !s->full;
@@ -226,13 +266,14 @@ static int64_t publish_total(const search *s) {
   const bool may_overflow = has_entries && (s->appends || reserved);
   const abut_finalize_args args = {.list = s->list,
                                    .params = s->args.grid.view.params,
+                                   .nearest_images = s->args.nearest_images,
                                    .capacity =
                                        may_overflow ? (uint64_t)s->list.capacity : UINT64_MAX,
                                    .limit = halved ? doubled(s->total.limit) : s->total.limit,
                                    .halved = halved,
                                    .reserved = reserved};
   ABUT_RUN(s->call, finalize_search, &args);
-  if (reserved || !has_entries) return 0;
+  if (reserved || !has_entries || s->padded) return 0;
   abut_download_state(s->call, &s->result->step);
   const abut_summary *summary = &s->result->host_state.summary;
   const int64_t needed = ABUT_MAX(summary->count, summary->needed);
@@ -245,7 +286,7 @@ static void grow(search *s, int64_t capacity) {
   s->cache.capacity = 0;
   s->cache.spare_entries = NULL;
   s->list.capacity = capacity;
-  abut_allocate_list(s->call, s->result, s->needs, &s->list);
+  allocate_entries(s);
 }
 
 /* Sizes a list's first arrays from a sample, where the back end can, so that a dense scene is not
@@ -285,33 +326,51 @@ static void scan_rows(const search *s) {
   ABUT_RUN(s->call, scan, &scan);
 }
 
-/* After the scan the lengths are free, so the fill counts each row's reverse pairs in them. */
+/* After the scan the lengths are free, so the fill counts each row's claims in them. */
 static void fill_rows(const search *s) {
   const abut_list *list = &s->list;
   const abut_fill_output output = {.offsets = list->offsets,
                                    .j = list->j,
                                    .images = stored_images(s),
-                                   .reverse_counts = list->lengths,
+                                   .lengths = list->lengths,
                                    .cache = s->cache,
                                    .base = list->base,
-                                   .sorted = s->result->options.flags & ABUT_LIST_SORTED};
+                                   .sorted = s->result->options.flags & ABUT_LIST_SORTED,
+                                   .sort_scratch =
+                                       s->result->buffers[ABUT_RESULT_SORT_SCRATCH].data,
+                                   .padding = list->padding,
+                                   .total = s->total,
+                                   .needed_width = &list->state->needed_width};
   abut_search_args args = s->args;
-  args.error_flag = &list->state->status.error; /* The status is already published. */
+  if (!s->padded)
+    args.error_flag = &list->state->status.error; /* The status is already published. */
   abut_begin_stage(s->call, ABUT_STAGE_SEARCH);
-  if (abut_may_add_reverse_pairs(&args)) zero_rows(s, output.reverse_counts);
+  if (abut_may_add_reverse_pairs(&args) || args.list_kind == ABUT_KIND_QUERIES ||
+      (s->padded && args.queries.roles))
+    zero_rows(s, output.lengths);
   ABUT_RUN(s->call, fill_rows, &args, &output);
-  if (list->i) ABUT_RUN(s->call, expand_row_indices, list);
+  if (list->i && !(abut_has_geometry(s->result) && abut_backend_of(s->call)->device))
+    ABUT_RUN(s->call, expand_row_indices, list);
 }
 
 static void compute_geometry(const search *s) {
-  abut_geometry_args args = {.list = s->list,
-                             .from = s->args.queries,
-                             .to = s->args.grid.view.particles,
-                             .rule = s->args.rule,
-                             .box = s->args.grid.box};
-  args.list.images = stored_images(s);
+  const abut_geometry_args args = {.list = s->list,
+                                   .from = s->args.queries,
+                                   .to = s->args.grid.view.particles,
+                                   .rule = s->args.rule,
+                                   .box = s->args.grid.box};
   abut_begin_stage(s->call, ABUT_STAGE_GEOMETRY);
   ABUT_RUN(s->call, compute_geometry, &args, abut_up_to(s->list.capacity, &s->list.state->listed));
+}
+
+static void tag_entries(const search *s) {
+  const abut_tag_args args = {.list = s->list,
+                              .from = s->args.queries,
+                              .to = s->args.grid.view.particles,
+                              .same_set = s->args.list_kind != ABUT_KIND_QUERIES,
+                              .in_j = s->result->options.flags & ABUT_LIST_TAGS_IN_J};
+  abut_begin_stage(s->call, ABUT_STAGE_GEOMETRY);
+  ABUT_RUN(s->call, tag_entries, &args, abut_up_to(s->list.capacity, &s->list.state->listed));
 }
 
 static void select_involved(search *s) {
@@ -328,12 +387,12 @@ static void select_involved(search *s) {
 }
 
 static void enqueue(search *s) {
-  s->nearest = abut_ok(s->call) && !abut_backend_of(s->call)->device && has_only_nearest_images(s);
   s->cache.needs_images = stored_images(s);
   run_count_passes(s);
   if (s->appends) {
     append(s);
   } else {
+    if (s->padded) fill_rows(s);
     const int64_t needed_capacity = publish_total(s);
     if (needed_capacity) grow(s, needed_capacity);
   }
@@ -342,6 +401,7 @@ static void enqueue(search *s) {
     fill_rows(s);
   }
   if (abut_has_geometry(s->result)) compute_geometry(s);
+  if (abut_wants_tags(&s->result->options)) tag_entries(s);
   if (s->list.involved) select_involved(s);
 }
 
@@ -360,7 +420,6 @@ static void record_search(const search *s) {
   s->result->step.stream = s->call->stream;
   s->result->list = s->list;
   s->result->rule = s->args.rule;
-  s->result->lacks_images = s->nearest && s->list.images;
   s->result->is_updated = false;
   s->result->updated_tracker = NULL;
 }

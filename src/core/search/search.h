@@ -16,8 +16,8 @@
 typedef struct abut_request {
   abut_rule rule;
   const abut_particles *queries; /* may be null */
-  int64_t rows;
-  int64_t max_pairs; /* 0 for no limit */
+  int64_t rows, ghost_rows;      /* The last `ghost_rows` of the rows are left out. */
+  int64_t max_pairs;             /* 0 for no limit */
   bool ghosts_once;
   bool needs_row_indices; /* The list must have `i`, even in CSR. */
 } abut_request;

@@ -29,8 +29,13 @@ typedef struct abut_search_args {
   abut_rule rule;             /* decides which candidates are pairs */
   abut_reach_bound bound;     /* decides which cells of other levels are visited */
   abut_list_kind list_kind;
-  bool has_filters; /* the particles or the queries have */
-  bool ghosts_once; /* ABUT_GHOSTS_ONCE applies */
+  bool has_filters;   /* the particles or the queries have */
+  int32_t owned_rows; /* Only the queries with lower indices have rows. */
+  /* These flags lie in the back end's memory. The first says that every pair lies in its nearest
+   * image, and the second that the fast traversal can serve all the queries. */
+  const bool *nearest_images, *fit_stencils;
+  bool needs_images; /* The list has geometry in a periodic box. */
+  bool ghosts_once;  /* ABUT_GHOSTS_ONCE applies */
   /* A pass sets this flag if it fails, and does nothing if the flag is set beforehand. */
   uint64_t *error_flag;
   void *scratch; /* for the back end, as much as its search_scratch asked for */

@@ -53,7 +53,7 @@ static void count_size_classes(const void *shared, abut_chunk_queue *queue) {
 static bool is_mirrored(const abut_particle_data *particles, int32_t i, int32_t j) {
   enum { LONGEST_ROW = 64 };
   const int64_t *row = particles->exclusion_offsets + j;
-  return row[1] - row[0] <= LONGEST_ROW && abut_excludes(particles, j, i);
+  return row[1] - row[0] <= LONGEST_ROW && abut_excludes(particles, j, particles, i);
 }
 
 /* Finds the largest difference of indices in any exclusion that only one row holds. Usually both
@@ -68,7 +68,9 @@ static void find_one_sided_span(const void *shared, abut_chunk_queue *queue) {
       for (int64_t e = particles.exclusion_offsets[i]; e < particles.exclusion_offsets[i + 1];
            ++e) {
         const int32_t j = particles.exclusions[e - particles.base] - particles.base;
-        if (abs(j - i) > span && abut_is_active(&particles, j) && !is_mirrored(&particles, i, j))
+        const bool drops = !particles.exclusion_tags || !particles.exclusion_tags[e];
+        if (drops && abs(j - i) > span && abut_is_active(&particles, j) &&
+            !is_mirrored(&particles, i, j))
           span = abs(j - i);
       }
     }
@@ -152,7 +154,7 @@ void abut_cpu_grid_params(abut_call *call, const abut_build_args *args, void *sc
   abut_cpu_ingest(call, &args->ingest);
   abut_begin_params(args, args->ingest.stats, params);
   if (!params->count) return;
-  if (args->ingest.to.exclusion_offsets)
+  if (args->ingest.to.exclusions)
     abut_parallel_for(call, find_one_sided_span, &args->ingest, args->ingest.to.count, CHUNK_SIZE);
   params->one_sided_span = (int32_t)args->ingest.stats->one_sided_span;
   abut_cpu_take_sample(args, &sample);

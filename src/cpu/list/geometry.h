@@ -1,5 +1,5 @@
 /* Computes a list's geometry, with the same bits as abut_compute_geometry. If a periodic list comes
- * without images, each entry lies in its nearest one.
+ * without stored images, each entry lies in its nearest one.
  *
  * The entries are taken in blocks. One loop gathers the differences of their positions, and each
  * later step is then a loop over short arrays, which the compiler vectorises. A block in which a
@@ -29,14 +29,15 @@ enum { GEOMETRY_BLOCK = 128 };
 typedef struct geometry_block {
   double vector[3][GEOMETRY_BLOCK], squared[GEOMETRY_BLOCK], contact_distance[GEOMETRY_BLOCK];
   int32_t shift[3][GEOMETRY_BLOCK];
-  int64_t first; /* the slot of its first entry */
+  int64_t first;        /* the slot of its first entry */
+  const int32_t *i, *j; /* of its entries */
   size_t count;
   bool prefetches; /* A whole block follows, whose points are worth prefetching. */
 } geometry_block;
 
 ABUT_INLINE void gather_differences(geometry_block *block, const abut_geometry_args *args,
                                     abut_particle_data from, abut_particle_data to) {
-  const int32_t *i = args->list.i + block->first, *j = args->list.j + block->first;
+  const int32_t *i = block->i, *j = block->j;
   const int64_t base = args->list.base;
   const bool prefetches = block->prefetches;
   for (size_t k = 0, count = block->count; k < count; ++k) {
@@ -65,7 +66,7 @@ ABUT_INLINE void load_differences(geometry_block *block, const abut_geometry_arg
 
 ABUT_INLINE void load_contact_distances(geometry_block *block, const abut_geometry_args *args) {
   const abut_list *list = &args->list;
-  const int32_t *i = list->i + block->first, *j = list->j + block->first;
+  const int32_t *i = block->i, *j = block->j;
   for (size_t k = 0, count = block->count; k < count; ++k)
     block->contact_distance[k] =
         abut_contact_distance(&args->rule, abut_get_point(&args->from, i[k] - list->base).radius,
@@ -90,7 +91,7 @@ ABUT_INLINE bool find_shifts(geometry_block *block, abut_box box, bool triclinic
 static bool load_shift(geometry_block *block, const abut_geometry_args *args, size_t k) {
   const abut_list *list = &args->list;
   const int64_t slot = block->first + (int64_t)k;
-  const int64_t i = list->i[slot] - list->base, j = list->j[slot] - list->base;
+  const int64_t i = block->i[k] - list->base, j = block->j[k] - list->base;
   const abut_point from = abut_get_point(&args->from, i), to = abut_get_point(&args->to, j);
   const int32_t *flags = args->image_flags;
   int32_t image[3];
@@ -106,8 +107,7 @@ static bool load_shift(geometry_block *block, const abut_geometry_args *args, si
 /* Does that for a block, and sets `*shifted` if any shift may not be zero. In a refresh, the usual
  * entry has the primary image and two particles with equal image flags, and so no shift. */
 ABUT_INLINE bool load_shifts(geometry_block *block, const abut_geometry_args *args, bool *shifted) {
-  const int32_t *i = args->list.i + block->first, *j = args->list.j + block->first,
-                *flags = args->image_flags;
+  const int32_t *i = block->i, *j = block->j, *flags = args->image_flags;
   const int64_t *images = args->list.images + block->first, base = args->list.base;
   memset(block->shift, 0, sizeof block->shift);
   for (size_t k = 0, count = block->count; k < count; ++k) {
@@ -165,14 +165,27 @@ ABUT_INLINE void store_lengths(const geometry_block *block, const abut_list *lis
     touching[first + k] = abut_within(block->squared[k], block->contact_distance[k]);
 }
 
+ABUT_INLINE void store_lengths32(const geometry_block *block, const abut_list *list) {
+  const size_t count = block->count, first = (size_t)block->first;
+  float *vector = list->vector32, *distance = list->distance32, *overlap = list->overlap32;
+  for (size_t k = 0; vector && k < count; ++k)
+    ABUT_EACH_AXIS(axis) vector[3 * (first + k) + axis] = (float)block->vector[axis][k];
+  for (size_t k = 0; distance && k < count; ++k)
+    distance[first + k] = (float)sqrt(block->squared[k]);
+  for (size_t k = 0; overlap && k < count; ++k)
+    overlap[first + k] = (float)(block->contact_distance[k] - sqrt(block->squared[k]));
+}
+
 /* Returns false, with nothing stored, if the block must be taken one entry at a time. */
 ABUT_INLINE bool compute_block(geometry_block *block, const abut_geometry_args *args) {
   const abut_list *list = &args->list;
   const abut_box *box = args->box;
-  const bool has_lengths = list->vector || list->distance || list->overlap || list->touching;
-  const bool is_nearest = box->periodic && !list->images;
+  const bool needs_contact = list->overlap || list->overlap32 || list->touching;
+  const bool has_lengths =
+      needs_contact || list->vector || list->vector32 || list->distance || list->distance32;
+  const bool is_stored = abut_has_stored_images(args), is_nearest = box->periodic && !is_stored;
   bool shifted = false;
-  if (has_gone_particle(block, args) || (list->images && !load_shifts(block, args, &shifted)))
+  if (has_gone_particle(block, args) || (is_stored && !load_shifts(block, args, &shifted)))
     return false;
   if (has_lengths || is_nearest) load_differences(block, args);
   if (is_nearest)
@@ -183,31 +196,68 @@ ABUT_INLINE bool compute_block(geometry_block *block, const abut_geometry_args *
     translate(block, *box, true);
   else
     translate(block, *box, false);
-  if (list->overlap || list->touching) load_contact_distances(block, args);
+  if (needs_contact) load_contact_distances(block, args);
   store_lengths(block, list);
+  store_lengths32(block, list);
   return true;
 }
 
 /* Returns true if a block's pairs seem to join particles too far apart in memory to be in cache. */
-ABUT_INLINE bool is_scattered(const geometry_block *block, const abut_list *list) {
+ABUT_INLINE bool is_scattered(const geometry_block *block) {
   enum { CACHED_PARTICLES = 1 << 16 };
-  const int32_t *j = list->j + block->first;
+  const int32_t *j = block->j;
   return abs(j[0] - j[GEOMETRY_BLOCK / 2]) > CACHED_PARTICLES ||
          abs(j[1] - j[GEOMETRY_BLOCK - 1]) > CACHED_PARTICLES;
 }
 
+/* Computes the geometry of the slots from `first` to `end`. `i` has the row of each, if the list
+ * has no such array, in which case they are at most a block. */
+__attribute__((noinline)) static void compute_slots(const abut_geometry_args *args,
+                                                    const int32_t *i, int64_t first, int64_t end,
+                                                    int64_t total) {
+  geometry_block block;
+  for (block.first = first; block.first < end; block.first += GEOMETRY_BLOCK) {
+    block.count = (size_t)ABUT_MIN(end - block.first, (int64_t)GEOMETRY_BLOCK);
+    block.i = i ? i : args->list.i + block.first;
+    block.j = args->list.j + block.first;
+    block.prefetches =
+        !i && total - block.first >= INT64_C(2) * GEOMETRY_BLOCK && is_scattered(&block);
+    if (compute_block(&block, args)) continue;
+    for (size_t k = 0; k < block.count; ++k) abut_compute_geometry(args, block.first + (int64_t)k);
+  }
+}
+
+/* Zeroes the geometry of consecutive slots that hold the filler. */
+static void zero_slots(const abut_list *list, int64_t first, int64_t end) {
+#define ZERO(CONSTANT, member, type, numbers, length, field)                                       \
+  if (list->member && ABUT_GEOMETRY_FIELDS & (field))                                              \
+    memset(list->member + (numbers)*first, 0, (size_t)(end - first) * (numbers) * sizeof(type));
+  ABUT_PAIR_OUTPUTS(ZERO)
+#undef ZERO
+}
+
+/* Takes a chunk of a padded list in runs of slots that all hold entries, or all hold the filler. */
+static void compute_padded(const abut_geometry_args *args, abut_chunk slots) {
+  const abut_list *list = &args->list;
+  int32_t i[GEOMETRY_BLOCK];
+  for (int64_t first = slots.begin, end; first < slots.end; first = end) {
+    const bool is_filler = abut_padded_row(list, first) < 0;
+    for (end = first; end < slots.end && end - first < GEOMETRY_BLOCK; ++end) {
+      const int32_t row = abut_padded_row(list, end);
+      if ((row < 0) != is_filler) break;
+      i[end - first] = row + list->base;
+    }
+    is_filler ? zero_slots(list, first, end) : compute_slots(args, i, first, end, end);
+  }
+}
+
 static void compute_geometry(const void *shared, abut_chunk_queue *queue) {
   const abut_geometry_args args = *(const abut_geometry_args *)shared;
-  geometry_block block;
   for (abut_chunk chunk; abut_take_chunk(queue, &chunk);) {
-    for (block.first = chunk.begin; block.first < chunk.end; block.first += GEOMETRY_BLOCK) {
-      block.count = (size_t)ABUT_MIN(chunk.end - block.first, (int64_t)GEOMETRY_BLOCK);
-      block.prefetches = queue->count - block.first >= INT64_C(2) * GEOMETRY_BLOCK &&
-                         is_scattered(&block, &args.list);
-      if (compute_block(&block, &args)) continue;
-      for (size_t k = 0; k < block.count; ++k)
-        abut_compute_geometry(&args, block.first + (int64_t)k);
-    }
+    if (args.list.padding.width)
+      compute_padded(&args, chunk);
+    else
+      compute_slots(&args, NULL, chunk.begin, chunk.end, queue->count);
   }
 }
 

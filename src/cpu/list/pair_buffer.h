@@ -54,16 +54,17 @@ typedef struct pair_buffer {
   int64_t images[BUFFER_SIZE];
   abut_cpu_pass pass; /* the thread's own copy */
   abut_chunk_queue *queue;
-  abut_entry_total total; /* A fill has no total, and no limit. */
+  abut_entry_total total; /* Only a padded fill has a total and a limit. */
   bool writes_images;
   bool stopped;      /* The total is over the limit. */
   uint32_t buffered; /* the number of entries accepted and not yet flushed */
 
-  uint64_t counted;        /* in a count: entries that are not yet in the total */
+  uint64_t counted;        /* entries that are not yet in the total */
   uint64_t distance_tests; /* in a count: tests that are not yet in the output */
   cache_block *block;      /* in COUNT_AND_CACHE: the next block to write */
   uint32_t segment_count;  /* in a fill */
   int64_t slot;            /* in a fill: the slot of the current row's next entry */
+  bool shares_rows;        /* in a padded fill: Other queries may add to a row. */
 } pair_buffer;
 
 ABUT_INLINE bool is_count(pass_kind kind) { return kind == COUNT || kind == COUNT_AND_CACHE; }
@@ -79,9 +80,11 @@ static void open_buffer(pair_buffer *buffer, const abut_cpu_pass *pass, abut_chu
   const pass_kind kind = pass->kind;
   buffer->pass = *pass;
   buffer->queue = queue;
-  buffer->total = kind == APPEND   ? pass->append.total
-                  : is_count(kind) ? pass->count.total
-                                   : (abut_entry_total){NULL, UINT64_MAX};
+  buffer->total = kind == APPEND       ? pass->append.total
+                  : is_count(kind)     ? pass->count.total
+                  : pass->fill.offsets ? (abut_entry_total){NULL, UINT64_MAX}
+                                       : pass->fill.total;
+  buffer->shares_rows = abut_adds_reverse_pairs(&pass->search);
   buffer->writes_images =
       kind == APPEND ? pass->append.images != NULL : kind == FILL && pass->fill.images;
   buffer->buffered = buffer->segment_count = 0;
@@ -145,8 +148,18 @@ static void flush_pairs(pair_buffer *buffer, uint32_t count) {
     memmove(buffer->images, buffer->images + count, buffer->buffered * sizeof *buffer->images);
 }
 
+/* Copies a segment, from entry `from` of the buffer, to a row of a column-major list. */
+static void scatter_segment(const pair_buffer *buffer, row_segment segment, size_t from) {
+  const abut_fill_output *output = &buffer->pass.fill;
+  for (uint32_t k = 0; k < segment.count; ++k, segment.slot += output->padding.entry_stride) {
+    output->j[segment.slot] = buffer->j[from + k] + output->base;
+    if (output->images) output->images[segment.slot] = buffer->images[from + k];
+  }
+}
+
 /* Copies each buffered segment to its row. */
 static void flush_segments(pair_buffer *buffer) {
+  const bool is_strided = buffer->pass.fill.padding.entry_stride > 1;
   int32_t *const j = buffer->pass.fill.j;
   int64_t *const images = buffer->pass.fill.images;
   const vint base = broadcast_int(buffer->pass.fill.base);
@@ -154,11 +167,17 @@ static void flush_segments(pair_buffer *buffer) {
   for (const row_segment *at = buffer->row_segments, *end = at + buffer->segment_count; at < end;
        ++at) {
     const row_segment segment = *at;
-    uint32_t k = 0;
-    do store_first(j + segment.slot + k, load_ints(buffer->j + from + k) + base, segment.count - k);
-    while ((k += LANES) < segment.count);
-    if (images)
-      memcpy(images + segment.slot, buffer->images + from, segment.count * sizeof *images);
+    if (is_strided) {
+      scatter_segment(buffer, segment, from);
+    } else {
+      uint32_t k = 0;
+      do
+        store_first(j + segment.slot + k, load_ints(buffer->j + from + k) + base,
+                    segment.count - k);
+      while ((k += LANES) < segment.count);
+      if (images)
+        memcpy(images + segment.slot, buffer->images + from, segment.count * sizeof *images);
+    }
     from += segment.count;
   }
   buffer->buffered = buffer->segment_count = 0;
@@ -172,7 +191,7 @@ static void flush_to_cache(pair_buffer *buffer, bool last) {
 
 static void end_chunk(pair_buffer *buffer) {
   if (buffer->pass.kind == COUNT_AND_CACHE) flush_to_cache(buffer, true);
-  if (is_count(buffer->pass.kind)) add_to_total(buffer, buffer->counted);
+  if (buffer->pass.kind != APPEND && buffer->total.count) add_to_total(buffer, buffer->counted);
   buffer->counted = 0;
 }
 
@@ -194,12 +213,28 @@ ABUT_INLINE void set_images(pair_buffer *buffer, uint32_t first, uint32_t count,
   for (uint32_t k = 0; k < count; ++k) buffer->images[buffer->buffered + first + k] = image;
 }
 
+/* Returns the slots for `count` more entries of row i, in a fill. */
+ABUT_INLINE abut_slots take_slots(pair_buffer *buffer, int32_t i, uint32_t count) {
+  const abut_fill_output *output = &buffer->pass.fill;
+  if (output->offsets) {
+    buffer->slot += count;
+    return (abut_slots){buffer->slot - count, count};
+  }
+  buffer->counted += count;
+  if (buffer->shares_rows) return abut_claim_slots(output, i, count);
+  const uint32_t length = (uint32_t)output->lengths[i];
+  output->lengths[i] = (int32_t)(length + count);
+  return abut_extend_padded_row(output, i, length, count);
+}
+
 /* Accepts the first `count` entries of the tail as hits of query i, and flushes a full buffer. An
  * append flushes whole cache lines, so that the list's end stays aligned for streaming stores. */
 ABUT_INLINE void push_hits(pair_buffer *buffer, pass_kind kind, int32_t i, uint32_t count) {
   if (!keeps_hits(kind)) return;
   assert(count <= MAX_PUSH);
   assert(buffer->buffered <= FLUSH_PAIRS_AT);
+  const abut_slots slots = kind == FILL ? take_slots(buffer, i, count) : (abut_slots){0, count};
+  count = (uint32_t)slots.count;
   const size_t first = buffer->buffered, end = first + count;
   buffer->buffered = (uint32_t)end;
   if (kind == APPEND) {
@@ -211,10 +246,9 @@ ABUT_INLINE void push_hits(pair_buffer *buffer, pass_kind kind, int32_t i, uint3
   } else if (kind == COUNT_AND_CACHE) {
     if (end >= CACHE_BLOCK) flush_to_cache(buffer, false);
   } else {
-    buffer->row_segments[buffer->segment_count] = (row_segment){buffer->slot, count};
-    prefetch_entries(buffer->pass.fill.j + buffer->slot, count);
+    buffer->row_segments[buffer->segment_count] = (row_segment){slots.first, count};
+    if (count) prefetch_entries(buffer->pass.fill.j + slots.first, count);
     buffer->segment_count += count > 0;
-    buffer->slot += count;
     if (end > FLUSH_SEGMENTS_AT) flush_segments(buffer);
   }
 }
@@ -224,15 +258,21 @@ ABUT_INLINE void add_reverse_pair(pair_buffer *buffer, const abut_query_image *q
   const abut_cpu_pass *pass = &buffer->pass;
   assert(pass->kind == COUNT || pass->kind == FILL);
   if (pass->kind == FILL) {
-    abut_fill_reverse_pair(&pass->fill, query, j);
-    return;
+    const abut_slots slots = abut_claim_slots(&pass->fill, j, 1);
+    if (slots.count) abut_write_reverse_pair(&pass->fill, query, slots.first);
+  } else {
+    abut_count_reverse_pairs(&pass->search, &pass->count, j, 1);
   }
-  abut_count_reverse_pair(&pass->search, &pass->count, j);
   ++buffer->counted;
 }
 
 ABUT_INLINE void begin_row(pair_buffer *buffer, pass_kind kind, int32_t i) {
-  if (kind == FILL) buffer->slot = buffer->pass.fill.offsets[i] - buffer->pass.fill.base;
+  const abut_fill_output *output = &buffer->pass.fill;
+  if (kind != FILL) return;
+  if (output->offsets)
+    buffer->slot = output->offsets[i] - output->base;
+  else if (!buffer->shares_rows)
+    output->lengths[i] = 0;
 }
 
 /* In a count, this records the `length` of row i, without its reverse pairs. */
@@ -244,16 +284,20 @@ ABUT_INLINE void end_row(pair_buffer *buffer, pass_kind kind, bool has_radii, in
   buffer->stopped = buffer->counted > buffer->total.limit;
 }
 
-/* Returns the first sorted index from `begin` on whose particle must be searched from. A fill knows
- * which rows are empty, but a particle with an empty row may still have reverse pairs to add. */
+/* Returns the first sorted index from `begin` on whose particle must be searched from. Ghosts may
+ * have no rows, and after a count a fill knows which rows are empty. But such a particle may still
+ * have reverse pairs to add. */
 ABUT_INLINE uint32_t skip_empty_rows(const pair_buffer *buffer, pass_kind kind, uint32_t begin,
                                      uint32_t end) {
-  const abut_cpu_pass *pass = &buffer->pass;
-  if (kind != FILL || abut_may_add_reverse_pairs(&pass->search)) return begin;
-  const int32_t *order = order_of_queries(&pass->search);
+  const abut_search_args *search = &buffer->pass.search;
+  const int64_t *offsets = kind == FILL ? buffer->pass.fill.offsets : NULL;
+  if (kind == APPEND || (!offsets && search->owned_rows == search->queries.count) ||
+      abut_adds_reverse_pairs(search))
+    return begin;
+  const int32_t *order = order_of_queries(search);
   for (; begin < end; ++begin) {
-    const int64_t *row = pass->fill.offsets + order[begin];
-    if (row[0] != row[1]) break;
+    const int32_t i = order[begin];
+    if (offsets ? offsets[i] != offsets[i + 1] : i < search->owned_rows) break;
   }
   return begin;
 }

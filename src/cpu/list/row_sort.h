@@ -55,8 +55,8 @@ static void sort_any_row(int32_t *j, int64_t *images, int64_t length, abut_chunk
  * unpredictable branch, so without images such rows are skipped only if they are the usual case. */
 ABUT_INLINE void sort_row(const abut_fill_output *rows, int64_t row, bool mostly_empty,
                           abut_chunk_queue *queue) {
-  const int64_t first = rows->offsets[row] - rows->base;
-  const int64_t length = rows->offsets[row + 1] - rows->offsets[row];
+  const abut_slots slots = abut_filled_row(rows, row);
+  const int64_t first = slots.first, length = slots.count;
   int32_t *j = rows->j + first;
   int64_t *images = rows->images ? rows->images + first : NULL;
   if ((mostly_empty || images) && length < 2) return;
@@ -69,8 +69,8 @@ static void sort_rows(const void *shared, abut_chunk_queue *queue) {
   enum { SECTIONS = 4 };
   const abut_fill_output rows = *(const abut_fill_output *)shared;
   for (abut_chunk chunk; abut_take_chunk(queue, &chunk);) {
-    const bool mostly_empty =
-        rows.offsets[chunk.end] - rows.offsets[chunk.begin] < chunk.end - chunk.begin;
+    const bool mostly_empty = rows.offsets && rows.offsets[chunk.end] - rows.offsets[chunk.begin] <
+                                                  chunk.end - chunk.begin;
     const int64_t section_rows = abut_divide_up(chunk.end - chunk.begin, SECTIONS);
     for (int64_t first = chunk.begin; first < chunk.begin + section_rows; ++first)
       for (int64_t row = first; row < chunk.end; row += section_rows)

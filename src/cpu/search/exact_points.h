@@ -95,7 +95,7 @@ ABUT_INLINE void test_exact(exact_points *points, abut_rule rule, bool has_radii
     abut_separation separation;
     abut_separate(NULL, false, &from, &to, (const int32_t[3]){0}, &separation);
     points->is_pair[at] =
-        -abut_within(separation.squared, abut_rule_reach(&rule, from.radius, to.radius));
+        -abut_within(separation.squared, abut_formula_reach(&rule, from.radius, to.radius));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "core/runtime/bits.h"
 #include "core/search/pair_test.h"
 #include "core/search/search_args.h"
+#include "cpu/list/tags.h"
 #include "cpu/simd/simd.h"
 #include <abut/abut.h>
 #include <abut/detail/compiler.h>
@@ -49,18 +50,40 @@ ABUT_INLINE uint32_t keep_passing(abut_particle_data some, int32_t i, int32_t *r
  * `span` of i can have an exclusion that is missing from the row of i. */
 ABUT_INLINE uint32_t keep_not_excluded(const abut_particle_data *all, uint32_t span, int32_t i,
                                        int32_t *hits, uint32_t count) {
-  const int32_t base = all->base, *first = all->exclusions + (all->exclusion_offsets[i] - base),
-                *end = all->exclusions + (all->exclusion_offsets[i + 1] - base);
+  const int32_t base = all->base, *others = all->exclusions;
+  const uint8_t *tags = all->exclusion_tags;
+  const int64_t begin = all->exclusion_offsets[i] - base,
+                end = all->exclusion_offsets[i + 1] - base;
   uint32_t kept = 0;
   for (uint32_t k = 0; k < count; k += LANES) {
     const vint j = load_ints(hits + k);
     vint excluded = {0};
-    for (const int32_t *other = first; other < end; ++other) excluded |= j == *other - base;
+    for (int64_t e = begin; e < end; ++e)
+      if (!tags || !tags[e]) excluded |= j == others[e] - base;
     uint32_t keep = ~sign_mask(excluded) & first_lanes(count - k);
     const vint is_near = (vuint)j - ((uint32_t)i - span) <= 2 * span;
     for (uint32_t near = sign_mask(is_near) & keep; near; near &= near - 1)
-      if (abut_excludes(all, hits[k + (uint32_t)abut_lowest_bit(near)], i)) keep ^= near & -near;
+      if (abut_excludes(all, hits[k + (uint32_t)abut_lowest_bit(near)], all, i))
+        keep ^= near & -near;
     compress(hits + kept, j, keep);
+    kept += count_lanes(keep);
+  }
+  return kept;
+}
+
+/* Does the same for exclusions by id. It reads the lists only for a hit whose span allows one. */
+ABUT_INLINE uint32_t keep_not_excluded_by_id(const abut_particle_data *all, int32_t i,
+                                             int32_t *hits, uint32_t count) {
+  uint32_t kept = 0;
+  store_ints(hits + count, broadcast_int(i));
+  for (uint32_t k = 0; k < count; k += LANES) {
+    uint32_t keep = first_lanes(count - k);
+    for (uint32_t near = may_be_listed(all->exclusion_spans, i, hits + k) & keep; near;
+         near &= near - 1) {
+      const int32_t j = hits[k + (uint32_t)abut_lowest_bit(near)];
+      if (abut_excludes(all, i, all, j) || abut_excludes(all, j, all, i)) keep ^= near & -near;
+    }
+    compress(hits + kept, load_ints(hits + k), keep);
     kept += count_lanes(keep);
   }
   return kept;
@@ -97,7 +120,8 @@ __attribute__((noinline)) static uint32_t filter_hits(const abut_search_args *ar
                         hits, kept);
   if (all->bodies && all->bodies[i] >= 0)
     kept = keep_passing((abut_particle_data){.bodies = all->bodies}, i, hits, kept);
-  if (all->exclusion_offsets)
+  if (all->excluded_ids) kept = keep_not_excluded_by_id(all, i, hits, kept);
+  if (all->exclusions)
     kept = keep_not_excluded(all, (uint32_t)args->grid.view.params->one_sided_span, i, hits, kept);
   return args->ghosts_once ? keep_owned(args, i, hits, kept) : kept;
 }

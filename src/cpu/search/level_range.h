@@ -21,7 +21,7 @@
 typedef struct level_range {
   uint32_t begin, end; /* sorted indices */
   const abut_level *level;
-  int32_t kind;              /* ABUT_REACH_* */
+  int32_t kind;              /* ABUT_REACH_*, of a formula */
   float margin;              /* scaled like the float32 positions */
   abut_prefilter prefilter;  /* with the error bound for the primary image */
   float shifted_error_bound; /* for candidates that were shifted to another image */
@@ -61,7 +61,7 @@ static level_range first_level_range(const abut_search_args *args, abut_chunk ch
       .begin = (uint32_t)chunk.begin,
       .end = ABUT_MIN((uint32_t)chunk.end, view->starts[level->first + level->mask + 1]),
       .level = level,
-      .kind = args->rule.kind,
+      .kind = abut_bound_of(&args->rule).formula.kind,
       .margin = abut_float32_length(params, args->rule.margin)};
   abut_prefilter_for_level(&range.prefilter, args, (abut_variant){.has_radii_or_filters = true},
                            level, level->radius32);

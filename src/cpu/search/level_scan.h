@@ -132,7 +132,8 @@ ABUT_INLINE uint32_t scan_levels(pair_buffer *buffer, const level_candidates *ca
       prefilter_of_point(candidates, points, args->bound.formula, uses_radii, sorted_index),
       uses_radii, keeps_hits(pass) || adds_reverse, hits);
   if (!count) return 0;
-  if (args->has_filters || buffer->writes_images) count = NEEDS_PAIR_TEST;
+  if (args->has_filters || buffer->writes_images || args->rule.kind == ABUT_REACH_TYPES)
+    count = NEEDS_PAIR_TEST;
   if (adds_reverse && count != NEEDS_PAIR_TEST)
     count = add_reverse_pairs(buffer, candidates, sorted_index, count);
   if (count == NEEDS_PAIR_TEST)

@@ -35,8 +35,9 @@ ABUT_INLINE uint32_t test_hits(pair_buffer *buffer, uint32_t count, int32_t i, b
   int32_t *hits = buffer_tail(buffer);
   uint32_t kept = 0;
   for (uint32_t k = 0; k < count; ++k) {
-    const bool known_inside = hits[k] >= 0;
-    const int32_t entry = known_inside ? hits[k] : ~hits[k], j = indices[entry];
+    /* With cutoffs by type, the prefilter has tested only their bound. */
+    const bool known_inside = hits[k] >= 0 && args->rule.kind != ABUT_REACH_TYPES;
+    const int32_t entry = hits[k] >= 0 ? hits[k] : ~hits[k], j = indices[entry];
     abut_query_image query_image = {.i = i, .adds_reverse = adds_reverse};
     if (images) expand_image(images[entry], query_image.image);
     const int row_mask = abut_test_pair(args, variant, &query_image, j, known_inside);

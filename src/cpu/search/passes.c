@@ -1,10 +1,10 @@
 /* Starts the parallel loop of each pass of a search: append, count or fill. The threads run
  * search.h, except in a fill that can copy its rows from the count cache. */
 #include "core/build/ingest_kernels.h"
+#include "core/build/query_kernels.h"
 #include "core/runtime/bits.h"
 #include "core/runtime/call.h"
 #include "core/runtime/timer.h"
-#include "core/search/general_traversal.h"
 #include "core/search/search_args.h"
 #include "cpu/build/query_order.h"
 #include "cpu/functions.h"
@@ -24,7 +24,7 @@ enum { QUERY_CHUNK = 512 };
 enum { MIN_ORDERED_QUERIES = 16 };
 
 /* Each thread has a workspace. The extra page lets the first workspace start on a page boundary. */
-int64_t abut_cpu_search_scratch(const abut_call *call, int64_t rows, bool has_query_points) {
+int64_t abut_cpu_search_scratch(abut_call *call, int64_t rows, bool has_query_points) {
   return abut_max_threads(call, rows, QUERY_CHUNK) * (int64_t)ABUT_WORKSPACE_BYTES + ABUT_PAGE +
          (has_query_points ? abut_query_order_bytes(rows) : 0);
 }
@@ -34,10 +34,10 @@ int64_t abut_cpu_search_scratch(const abut_call *call, int64_t rows, bool has_qu
 void abut_cpu_order_queries(abut_call *call, const abut_ingest_args *queries,
                             abut_search_args *search) {
   const abut_view *grid = &search->grid.view;
-  const abut_point farthest = {.x = {abut_double_of(queries->stats->extent)}};
   const int64_t bytes = abut_query_order_bytes(queries->to.count);
   if (!abut_query_count(search) || queries->stats->active < MIN_ORDERED_QUERIES ||
-      grid->params->shift_may_overflow || abut_shift_may_overflow(search->grid.box, &farthest) ||
+      grid->params->shift_may_overflow ||
+      abut_shift_may_overflow(search->grid.box, abut_double_of(queries->stats->extent)) ||
       search->scratch_bytes < bytes + ABUT_WORKSPACE_BYTES + ABUT_PAGE)
     return;
   search->query_order = abut_make_query_order(call, grid, queries, search->scratch);
@@ -95,12 +95,13 @@ void abut_cpu_fill_rows(abut_call *call, const abut_search_args *search,
                         const abut_fill_output *output) {
   const abut_loops *loops = abut_cpu_loops(call);
   const int64_t chunks = chunk_count(search);
-  if (!chunks) return;
+  if (!chunks && output->offsets) return;
   const count_cache cache = lay_out_count_cache(&output->cache, search, chunks);
   const bool cached = cache.index && cache.index->used <= cache.capacity;
   const abut_cpu_pass pass = {.search = *search, .kind = FILL, .fill = *output, .cache = cache};
   for_each_query(call, cached ? loops->fill_from_cache : loops->search, &pass);
+  if (!output->offsets) abut_cpu_pad_rows(call, output, search->owned_rows);
   if (cached || !output->sorted) return;
   abut_begin_stage(call, ABUT_STAGE_ORDER);
-  abut_parallel_for(call, loops->sort_rows, output, search->queries.count, ABUT_ROW_CHUNK);
+  abut_parallel_for(call, loops->sort_rows, output, search->owned_rows, ABUT_ROW_CHUNK);
 }

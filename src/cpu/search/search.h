@@ -28,6 +28,7 @@
 #include "cpu/search/prefilter.h"
 #include "cpu/search/prune.h"
 #include "cpu/search/query_points.h"
+#include "cpu/search/type_cutoffs.h"
 #include "cpu/simd/simd.h"
 #include <abut/detail/compiler.h>
 #include <abut/detail/grid.h>
@@ -46,19 +47,20 @@ typedef struct search_state {
   bool had_hits;                 /* The latest cluster had a hit. */
   level_candidates other_levels; /* the coarser ones, or all for query points */
   exact_points exact;
+  candidate_cutoffs cutoffs;
 } search_state;
 
 ABUT_INLINE cluster_particle cluster_particle_at(const abut_view *view, bool has_radii,
                                                  const level_range *range,
-                                                 const particle_cluster *cluster,
-                                                 size_t sorted_index) {
+                                                 const candidate_list *list, size_t sorted_index) {
+  const particle_cluster *cluster = &list->cluster;
   abut_prefilter prefilter = prefilter_in_range(range, cluster->boundary_flags, has_radii,
                                                 has_radii ? view->radius[sorted_index] : 0);
   prefilter.shifted[0] = view->x[sorted_index];
   prefilter.shifted[1] = view->y[sorted_index];
   prefilter.shifted[2] = view->z[sorted_index];
-  return (cluster_particle){broadcast_prefilter(&prefilter, has_radii), view->order[sorted_index],
-                            (uint32_t)sorted_index - cluster->begin};
+  return (cluster_particle){broadcast_prefilter(&prefilter, has_radii), list->radius,
+                            view->order[sorted_index], (uint32_t)sorted_index - cluster->begin};
 }
 
 /* Records that a particle had an uncertain hit. Such hits tend to come together, as in a lattice
@@ -76,9 +78,9 @@ ABUT_INLINE uint32_t scan_in_float64(pair_buffer *buffer, search_state *state,
                                      const candidate_list *list, bool has_radii,
                                      size_t sorted_index) {
   const abut_search_args *args = &buffer->pass.search;
-  const cluster_particle query = cluster_particle_at(
-      &args->grid.view, has_radii, &state->level_range, &list->cluster, sorted_index);
-  if (args->grid.periodic || args->has_filters ||
+  const cluster_particle query =
+      cluster_particle_at(&args->grid.view, has_radii, &state->level_range, list, sorted_index);
+  if (args->grid.periodic || args->has_filters || args->rule.kind == ABUT_REACH_TYPES ||
       !(state->mostly_uncertain || positions32_are_exact(args)))
     return scan_exact(buffer, &query, list, has_radii);
   if (state->exact.cluster_end != list->cluster.end)
@@ -107,7 +109,7 @@ ABUT_INLINE bool has_no_neighbours(const abut_view *view, loop_variant variant,
   scan_result result = {{0}, 0};
   for (size_t sorted_index = cluster.begin; sorted_index < cluster.end; ++sorted_index) {
     const cluster_particle query =
-        cluster_particle_at(view, variant.has_radii, range, &cluster, sorted_index);
+        cluster_particle_at(view, variant.has_radii, range, list, sorted_index);
     result.least_certain = vmini(
         result.least_certain,
         scan(&query, list, count, (loop_variant){COUNT, variant.list_kind, variant.has_radii}, NULL)
@@ -147,7 +149,9 @@ ABUT_INLINE void search_cluster(pair_buffer *buffer, loop_variant variant, searc
       has_no_neighbours(&view, variant, &range, list))
     return;
   count_distance_tests(buffer, variant.pass, (uint64_t)count * (cluster.end - cluster.begin));
+  const bool has_types = variant.has_radii && args->rule.kind == ABUT_REACH_TYPES;
   uint32_t found = 0;
+  state->cutoffs.type = -1;
   for (size_t sorted_index = cluster.begin; sorted_index < cluster.end; ++sorted_index) {
     if (has_coarser && sorted_index >= coarse->end)
       gather_coarser_levels(args, state, sorted_index);
@@ -155,8 +159,15 @@ ABUT_INLINE void search_cluster(pair_buffer *buffer, loop_variant variant, searc
       traverse_query(buffer, (int32_t)sorted_index);
       continue;
     }
-    const cluster_particle query =
-        cluster_particle_at(&view, variant.has_radii, &range, &cluster, sorted_index);
+    cluster_particle query =
+        cluster_particle_at(&view, variant.has_radii, &range, list, sorted_index);
+    if (has_rows(variant.pass) && has_filters && query.i >= args->owned_rows) {
+      /* A ghost with no row adds only reverse pairs. */
+      if (has_coarser && coarse->count)
+        scan_levels(buffer, coarse, &view, variant.pass, variant.list_kind, true, sorted_index);
+      continue;
+    }
+    if (has_types) use_cutoffs(&query, &state->cutoffs, list, args);
     begin_row(buffer, variant.pass, query.i);
     int32_t *hits = buffer_tail(buffer);
     const scan_result result = needs_pair_test      ? (scan_result){{0}, 0}

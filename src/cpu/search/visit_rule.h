@@ -66,7 +66,7 @@ enum { RULE_GROUP = ABUT_MIN(LANES, 8) };
 ABUT_INLINE void apply_rule_as(abut_batch64 *batch, size_t count, const visited_row *row,
                                int32_t is_pair[], bool periodic, bool has_radii) {
   const abut_point from = row->point;
-  abut_rule rule = row->view->params->rule;
+  abut_rule rule = row->view->params->bound.formula;
   abut_box box = row->view->params->box;
   /* These constants take branches out of the loop. The triclinic formulas serve any box. */
   if (!has_radii) rule.kind = ABUT_REACH_CUTOFF;
@@ -87,13 +87,23 @@ ABUT_INLINE void apply_rule_as(abut_batch64 *batch, size_t count, const visited_
       const bool fits = abut_separate_wrapped(&box, periodic, &from, from_flags, &to, to_flags,
                                               image, &separation);
       is_pair[entry] =
-          fits & abut_within(separation.squared, abut_rule_reach(&rule, from.radius, to.radius));
+          fits & abut_within(separation.squared, abut_formula_reach(&rule, from.radius, to.radius));
       batch->distance_squared[entry] = separation.squared;
       ABUT_EACH_AXIS(k) {
         batch->shift[k][entry] = separation.shift[k];
         batch->vector[k][entry] = separation.vector[k];
       }
     }
+  }
+}
+
+/* With cutoffs by type, apply_rule_as has applied only their bound. This applies the table. */
+static void apply_cutoffs(const abut_batch64 *batch, size_t count, const visited_row *row,
+                          int32_t is_pair[]) {
+  for (size_t entry = 0; entry < count; ++entry) {
+    const double radius = abut_get_point(&row->view->particles, batch->j[entry]).radius;
+    const double reach = abut_rule_reach(&row->view->params->rule, row->point.radius, radius);
+    is_pair[entry] &= abut_within(batch->distance_squared[entry], reach);
   }
 }
 
@@ -138,6 +148,7 @@ __attribute__((noinline)) static size_t apply_rule(abut_batch64 *batch, size_t c
     apply_rule_as(batch, count, row, is_pair, false, true);
   else
     apply_rule_as(batch, count, row, is_pair, false, false);
+  if (row->view->particles.types) apply_cutoffs(batch, count, row, is_pair);
 
   uint32_t may_drop = abut_is_filtered(row->view, row->queries, row->i);
   for (size_t entry = 0; entry < count; entry += LANES)

@@ -31,6 +31,7 @@ typedef struct abut_loops {
   abut_worker *sort_rows;          /* over rows, given an abut_fill_output */
   abut_worker *expand_row_indices; /* over rows, given an abut_list */
   abut_worker *compute_geometry;   /* over entries, given an abut_geometry_args */
+  abut_worker *tag_rows;           /* over rows, given an abut_tag_args */
 } abut_loops;
 
 extern const abut_loops abut_portable_loops, abut_avx2_loops, abut_avx512_loops;

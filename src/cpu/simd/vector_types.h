@@ -54,6 +54,26 @@ ABUT_INLINE vint flip_lanes(vint values, int flip) {
 #endif
 }
 
+/* Returns a vector whose lane k is lane `lanes[k] % LANES` of `values`. */
+ABUT_INLINE vint pick_lanes(vint values, vint lanes) {
+#ifdef __clang__
+  vint picked;
+#pragma unroll
+  for (int k = 0; k < LANES; ++k) picked[k] = values[lanes[k] & (LANES - 1)];
+  return picked;
+#else
+  return __builtin_shuffle(values, lanes);
+#endif
+}
+
+/* Returns the elements of an array of 32-bit values at LANES indices. */
+ABUT_INLINE vint gather_ints(const void *array, const int32_t *indices) {
+  typedef int32_t __attribute__((may_alias)) any_value;
+  vint values = {0};
+  UNROLLED for (int k = 0; k < LANES; ++k) values[k] = ((const any_value *)array)[indices[k]];
+  return values;
+}
+
 /* Returns the mask of the first `count` lanes, or of all if `count` is larger. */
 ABUT_INLINE uint32_t first_lanes(uint32_t count) {
   return (UINT32_C(1) << ABUT_MIN(count, (uint32_t)LANES)) - 1;

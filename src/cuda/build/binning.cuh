@@ -35,6 +35,21 @@ __device__ bool is_binned(const sort_args &args, int32_t i) {
   return !error_flag;
 }
 
+/* Bins particle i, whose position is `point`. One that is switched off pairs with nothing, so any
+ * bucket of its level will do. Such particles often wait at one point, and are spread out so that
+ * no bucket holds them all. */
+template <bool Periodic, bool HasRadiiOrFilters>
+__device__ abut_binned_particle bin_particle(const sort_args &args, int32_t i,
+                                             const abut_point &point) {
+  abut_binned_particle binned =
+      abut_bin_particle(args.params, {Periodic, HasRadiiOrFilters}, &point);
+  if (HasRadiiOrFilters && abut_is_switched_off(&args.particles, i)) {
+    const abut_level &level = args.params->levels[abut_level_of_bucket(args.params, binned.bucket)];
+    binned.bucket = level.first + (static_cast<uint32_t>(abut_mix64(i)) & level.mask);
+  }
+  return binned;
+}
+
 __device__ __forceinline__ void store_position(const abut_cell_list_arrays &arrays,
                                                uint32_t sorted_index, const float position[3],
                                                int32_t i) {
@@ -51,12 +66,11 @@ __device__ __forceinline__ void store_cell(const abut_cell_list_arrays &arrays,
   if (arrays.boundary_flags) arrays.boundary_flags[sorted_index] = boundary_flags;
 }
 
-/* Calls `use` with the two members of the build's abut_variant as compile-time constants. The only
- * filter that matters to a build is the roles. */
+/* Calls `use` with the two members of the build's abut_variant as compile-time constants. */
 template <typename Use>
 void with_build_variant(const sort_args &args, Use use) {
   with_flag(args.arrays.boundary_flags, [&](auto periodic) {
-    with_flag(args.particles.has_radii || args.particles.roles,
+    with_flag(args.particles.has_radii || args.particles.has_filters,
               [&](auto has_radii_or_filters) { use(periodic, has_radii_or_filters); });
   });
 }

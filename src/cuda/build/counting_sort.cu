@@ -62,17 +62,17 @@ __global__ void __launch_bounds__(sort_threads, 2)
   const int bits = bin_bits(abut_bucket_count(args.params), to.bins);
   const uint32_t binned = binned_items<HasRadiiOrFilters>(args, first, count);
   /* An item beyond the end of the tile reads the last particle, and is never written. */
-  const auto point = [&](int e) {
-    return abut_get_point(&args.particles, first + min(item_index(e), count - 1));
+  const auto index = [&](int e) {
+    return static_cast<int32_t>(first + min(item_index(e), count - 1));
   };
+  const auto point = [&](int e) { return abut_get_point(&args.particles, index(e)); };
   record records[items_per_thread];
   uint32_t slots[items_per_thread];
 #pragma unroll
   for (int e = 0; e < items_per_thread; ++e) {
     if (e * sort_threads >= count) break;
-    const abut_point input = point(e);
     const abut_binned_particle particle =
-        abut_bin_particle(args.params, {Periodic, HasRadiiOrFilters}, &input);
+        bin_particle<Periodic, HasRadiiOrFilters>(args, index(e), point(e));
     const uint32_t bin = slots[e] = particle.bucket >> bits;
     records[e] = {
         {particle.position[0], particle.position[1], particle.position[2]},

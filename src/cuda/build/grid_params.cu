@@ -37,8 +37,8 @@ __global__ void __launch_bounds__(threads)
     const double radius = fabs(abut_get_point(&args.to, i).radius);
     const int size_class = abut_size_class(&args.bound, largest, radius);
     /* The lowest lane of each size class counts all the warp's particles of that class. */
-    const unsigned peers = __match_any_sync(__activemask(), size_class);
-    if (lane() == abut_lowest_bit(peers)) atomicAdd(&counts[size_class], __popc(peers));
+    const peers same_class(size_class);
+    if (!same_class.rank()) atomicAdd(&counts[size_class], same_class.count());
     abut_atomic_max(&radii[size_class], abut_bits_of(radius));
   }
   __syncthreads();
@@ -75,8 +75,10 @@ void abut_cuda_grid_params(abut_call *call, const abut_build_args *args) {
     return;
   }
   abut_cuda_ingest(call, &args->ingest);
-  if (particles.has_radii)
+  if (particles.has_radii) {
     launch(call, count_size_classes, grid_stride_shape(call, particles.count, threads),
            args->ingest);
+    abut_cuda_find_crowded_levels(call, args);
+  }
   launch(call, make_grid_params, {1, params_threads}, *args);
 }

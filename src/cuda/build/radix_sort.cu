@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(threads)
   const auto i = static_cast<int32_t>(thread_index());
   const abut_point point = abut_get_point(&args.particles, i);
   keys[i] = is_binned<HasRadiiOrFilters>(args, i)
-                ? abut_bin_particle(args.params, {Periodic, HasRadiiOrFilters}, &point).bucket
+                ? bin_particle<Periodic, HasRadiiOrFilters>(args, i, point).bucket
                 : unbinned_key;
   indices[i] = i;
 }
@@ -49,8 +49,7 @@ __global__ void __launch_bounds__(threads)
   const auto sorted_index = static_cast<uint32_t>(thread_index());
   const int32_t i = order[sorted_index];
   const abut_point point = abut_get_point(&args.particles, i);
-  const abut_binned_particle binned =
-      abut_bin_particle(args.params, {Periodic, HasRadiiOrFilters}, &point);
+  const abut_binned_particle binned = bin_particle<Periodic, HasRadiiOrFilters>(args, i, point);
   store_position(args.arrays, sorted_index, binned.position, i);
   store_cell(args.arrays, sorted_index, binned.bucket, binned.boundary_flags);
   if (HasRadiiOrFilters && args.arrays.radius) args.arrays.radius[sorted_index] = binned.radius;

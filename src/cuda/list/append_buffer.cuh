@@ -36,12 +36,13 @@ public:
   using shared_storage = mask_storage<depth>;
   using local_storage = typename stack::image_storage;
   static constexpr bool half_list_only = true, writes_count_cache = false,
-                        reads_count_cache = false, is_count_pass = false;
+                        reads_count_cache = false, is_count_pass = false, is_padded = false;
 
   __device__ append_buffer(const abut_search_args &search, const output &to, shared_storage &shared,
                            local_storage &local)
       : search_(search), to_(to), stack_(shared, local) {}
 
+  __device__ void share_queries() {}
   __device__ void begin_row(bool, int32_t) {}
   __device__ void add(uint32_t mask, uint32_t first, const int32_t image[3]) {
     stack_.push(mask, first, image);

@@ -12,14 +12,6 @@
 
 namespace abut {
 
-/* Adds the values of all the lanes to a sum in device memory, with one atomic addition. It uses the
- * faster 32-bit reduction if that cannot overflow. */
-__device__ __forceinline__ void warp_add(uint64_t *sum, uint64_t value) {
-  const bool small = __all_sync(all_lanes, value <= UINT32_MAX / warp_size);
-  const uint64_t total = small ? warp_sum(static_cast<uint32_t>(value)) : warp_sum(value);
-  if (lane() == 0 && total) abut_atomic_add(sum, total);
-}
-
 /* With `CountsTests`, which only the statistics use, it counts the distance tests too. */
 template <bool CountsTests>
 class count_buffer {
@@ -28,20 +20,23 @@ public:
   struct shared_storage {};
   struct local_storage {};
   static constexpr bool half_list_only = false, writes_count_cache = true,
-                        reads_count_cache = false, is_count_pass = true;
+                        reads_count_cache = false, is_count_pass = true, is_padded = false;
 
   __device__ count_buffer(const abut_search_args &search, const output &to, shared_storage &,
                           local_storage &)
       : search_(search), to_(to) {}
 
+  __device__ void share_queries() { shares_queries_ = true; }
   __device__ void begin_row(bool, int32_t) { length_ = reverse_pairs_ = in_total_ = 0; }
   __device__ void add(uint32_t mask, uint32_t, const int32_t *) { length_ += __popc(mask); }
 
   __device__ void add_reverse_pairs(uint32_t mask, uint32_t first, const abut_query_image &) {
     reverse_pairs_ += __popc(mask);
-    for (; mask; mask &= mask - 1)
-      abut_count_reverse_pair(&search_, &to_,
-                              __ldg(search_.grid.view.order + (first + abut_lowest_bit(mask))));
+    for (; mask; mask &= mask - 1) {
+      const int32_t j = __ldg(search_.grid.view.order + (first + abut_lowest_bit(mask)));
+      const peers same_row(j);
+      if (!same_row.rank()) abut_count_reverse_pairs(&search_, &to_, j, same_row.count());
+    }
   }
 
   __device__ void note_distance_tests(uint32_t count) {
@@ -57,8 +52,11 @@ public:
     distance_tests_ = 0;
   }
 
-  __device__ void end_row(bool exists, int32_t i, bool has_radii_or_filters) {
-    if (exists) abut_count_row(&search_, &to_, has_radii_or_filters, i, length_);
+  __device__ void end_row(bool exists, int32_t i, bool has_radii) {
+    if (exists && shares_queries_ && to_.row_lengths && length_ <= INT32_MAX)
+      abut_add_to_row_length(&search_, &to_, i, static_cast<int32_t>(length_));
+    else if (exists)
+      abut_count_row(&search_, &to_, has_radii, i, length_);
     drain(i);
   }
 
@@ -76,6 +74,7 @@ private:
   int64_t length_ = 0, reverse_pairs_ = 0; /* of the current query */
   int64_t in_total_ = 0;                   /* how many of those have been drained */
   uint64_t distance_tests_ = 0;
+  bool shares_queries_ = false;
 };
 
 } // namespace abut

@@ -3,12 +3,14 @@
  *
  * A warp takes 32 rows, and chooses each one's method by its length. Without images, rows of up to
  * 256 entries are sorted in registers, by as many lanes as they need. With images, one lane sorts a
- * row of up to 8 entries by insertion, and the warp sorts one of up to 128 by rank. The warp sorts
- * any longer row in device memory. */
+ * row of up to 8 entries by insertion, and the warp sorts one of up to 128 by rank. It leaves
+ * any longer row to long_rows.cu. */
 #include "core/list/pass_output.h"
+#include "core/runtime/atomics.h"
 #include "core/runtime/bits.h"
 #include "core/runtime/call.h"
 #include "cuda/functions.h"
+#include "cuda/list/row.cuh"
 #include "cuda/runtime/launch.cuh"
 #include "cuda/runtime/warp.cuh"
 #include <cstdint>
@@ -17,30 +19,6 @@ namespace abut {
 namespace {
 
 constexpr int threads = 128, per_lane = 8;
-
-/* This is a view of one row in device memory. */
-template <bool Images>
-struct row {
-  struct entry {
-    int32_t j;
-    int64_t image;
-    __device__ bool operator<(const entry &other) const {
-      return j < other.j || (Images && j == other.j && image < other.image);
-    }
-  };
-
-  int32_t *j;
-  int64_t *images;
-  int64_t length;
-
-  __device__ row(const abut_fill_output &list, int64_t first, int64_t entries)
-      : j(list.j + first), images(Images ? list.images + first : nullptr), length(entries) {}
-  __device__ entry get(int64_t k) const { return {j[k], Images ? images[k] : 0}; }
-  __device__ void set(int64_t k, entry value) const {
-    j[k] = value.j;
-    if (Images) images[k] = value.image;
-  }
-};
 
 /* One lane sorts a short row alone. */
 template <typename Row>
@@ -146,36 +124,26 @@ __device__ void sort_in_groups(const abut_fill_output &list, int64_t first, int6
   if constexpr (Lanes < warp_size) sort_in_groups<2 * Lanes>(list, first, length, storage);
 }
 
-/* The warp sorts a row of any length in device memory, with the same network as sort_network. Every
- * comparison puts the smaller entry first, so the row acts as if it were padded with infinities to
- * a power of two. */
-template <typename Row>
-__device__ void bitonic_sort(Row r) {
-  for (int64_t half = 1; half < r.length; half *= 2) {
-    for (int64_t distance = half; distance; distance /= 2) {
-      for (int64_t k = lane();; k += warp_size) {
-        /* Comparison k's lower index is k with a zero inserted at the bit of `distance`. */
-        const int64_t low = 2 * k - (k & (distance - 1));
-        const int64_t high = distance == half ? low ^ (2 * half - 1) : low + distance;
-        if (low >= r.length) break;
-        if (high >= r.length) continue;
-        const auto a = r.get(low), b = r.get(high);
-        if (!(b < a)) continue;
-        r.set(low, b);
-        r.set(high, a);
-      }
-      __syncwarp();
-    }
+/* The warp lists the tiles of one row for long_rows.cu. */
+__device__ void set_aside(long_row_work &work, int32_t i, int64_t length) {
+  const auto tiles = static_cast<int32_t>(abut_divide_up(length, tile_length));
+  uint64_t first = 0;
+  if (lane() == 0) {
+    first = abut_atomic_add(tiles > 1 ? &work.huge_tiles : &work.long_tiles, tiles);
+    if (tiles > 1) abut_atomic_max(&work.longest, length);
   }
+  first = __shfl_sync(all_lanes, first, 0);
+  for (int32_t index = lane(); index < tiles; index += warp_size)
+    work.tile(tiles > 1, first + index) = {i, index};
 }
 
 template <bool Images>
-__global__ void __launch_bounds__(threads)
-    sort_rows(const __grid_constant__ abut_fill_output list, int32_t rows) {
+__global__ void __launch_bounds__(threads) sort_rows(const __grid_constant__ abut_fill_output list,
+                                                     const bool *nearest_images, int32_t rows) {
   await_previous_kernel();
+  if (Images != sorts_images(list, nearest_images)) return;
   const int64_t i = thread_index();
-  const int64_t first = i < rows ? list.offsets[i] - list.base : 0;
-  const int64_t length = i < rows ? list.offsets[i + 1] - list.offsets[i] : 0;
+  const auto [first, length] = i < rows ? abut_filled_row(&list, i) : abut_slots{};
   if constexpr (Images) {
     if (length <= per_lane) insertion_sort(row<Images>(list, first, length));
   } else {
@@ -188,10 +156,11 @@ __global__ void __launch_bounds__(threads)
     const int owner = abut_lowest_bit(rest);
     const row<Images> r(list, __shfl_sync(all_lanes, first, owner),
                         __shfl_sync(all_lanes, length, owner));
-    if (!Images || r.length > 4 * warp_size)
-      bitonic_sort(r);
+    if (!Images || r.length > short_row)
+      set_aside(*static_cast<long_row_work *>(list.sort_scratch),
+                static_cast<int32_t>(i - lane() + owner), r.length);
     else if (r.length > 2 * warp_size)
-      rank_sort<4>(r);
+      rank_sort<short_row / warp_size>(r);
     else if (r.length > warp_size)
       rank_sort<2>(r);
     else
@@ -202,8 +171,18 @@ __global__ void __launch_bounds__(threads)
 } // namespace
 } // namespace abut
 
-void abut_cuda_sort_rows(abut_call *call, const abut_fill_output *list, int32_t rows) {
+int64_t abut_cuda_sort_scratch(int64_t entries) {
   using namespace abut;
-  launch(call, list->images ? sort_rows<true> : sort_rows<false>, one_thread_each(rows, threads),
-         *list, rows);
+  return static_cast<int64_t>(sizeof(long_row_work) + 2 * sizeof(row_tile) * (entries / short_row));
+}
+
+void abut_cuda_sort_rows(abut_call *call, const abut_search_args *search,
+                         const abut_fill_output *list) {
+  using namespace abut;
+  const launch_shape size = one_thread_each(search->owned_rows, threads);
+  abut_cuda_zero(call, list->sort_scratch, sizeof(long_row_work));
+  launch(call, sort_rows<false>, size, *list, search->nearest_images, search->owned_rows);
+  if (list->images)
+    launch(call, sort_rows<true>, size, *list, search->nearest_images, search->owned_rows);
+  sort_long_rows(call, *list, search->nearest_images);
 }

@@ -1,6 +1,7 @@
-/* Reductions over a warp, which all its 32 lanes must call together. */
+/* Reductions over a warp. All its 32 lanes must call them together, unless they say otherwise. */
 #pragma once
 
+#include "core/runtime/atomics.h"
 #include <cstdint>
 #include <type_traits>
 
@@ -44,5 +45,26 @@ __device__ T warp_max(T value) {
   else
     return warp_reduce(value, [](T a, T b) { return a > b ? a : b; });
 }
+
+/* Adds the values of all the lanes to a sum in device memory, with one atomic addition. It uses the
+ * faster 32-bit reduction if that cannot overflow. */
+__device__ __forceinline__ void warp_add(uint64_t *sum, uint64_t value) {
+  const bool small = __all_sync(all_lanes, value <= UINT32_MAX / warp_size);
+  const uint64_t total = small ? warp_sum(static_cast<uint32_t>(value)) : warp_sum(value);
+  if (lane() == 0 && total) abut_atomic_add(sum, total);
+}
+
+/* Peers are the lanes that construct this together with the same key. Any lanes may. The first of
+ * the peers can then act for them all. */
+struct peers {
+  const unsigned lanes;
+  __device__ explicit peers(int32_t key) : lanes(__match_any_sync(__activemask(), key)) {}
+  __device__ int count() const { return __popc(lanes); }
+  __device__ int rank() const { return __popc(lanes & ((1U << lane()) - 1)); }
+  template <typename T>
+  __device__ T from_first(T value) const {
+    return __shfl_sync(lanes, value, __ffs(static_cast<int>(lanes)) - 1);
+  }
+};
 
 } // namespace abut

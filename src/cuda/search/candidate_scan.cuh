@@ -6,11 +6,14 @@
  * to search passes an empty range. */
 #pragma once
 
+#include "core/build/type_table.h"
 #include "core/search/pair_test.h"
 #include "core/search/prefilter_setup.h"
 #include "core/search/search_args.h"
 #include "cuda/runtime/warp.cuh"
+#include "cuda/search/filters.cuh"
 #include "cuda/search/prefilter.cuh"
+#include "cuda/search/variant.cuh"
 #include <abut/detail/compiler.h>
 #include <abut/detail/grid.h>
 #include <abut/detail/prefilter.h>
@@ -47,29 +50,35 @@ __device__ __noinline__ abut_hit_masks test_hits(const abut_search_args *args,
   return hits;
 }
 
-/* This is the state of one thread's query. The two flags are those of abut_variant. */
-template <typename Buffer, bool Periodic, bool HasRadiiOrFilters>
+/* This is the state of one thread's query. */
+template <typename Buffer, typename Variant>
 class fast_query {
 public:
   using buffer_type = Buffer;
-  static constexpr bool periodic = Periodic;
+  static constexpr bool periodic = Variant::periodic;
 
   const abut_search_args &args;
   Buffer &buffer;
   const abut_grid_params &params;
-  const uint32_t sorted_index;
-  const float radius; /* in float32; 0 without radii */
+  uint32_t sorted_index = no_index; /* A query point has none. */
+  float radius = 0;                 /* in float32; 0 without radii */
   abut_query_image query_image{};
   abut_prefilter prefilter{};
+  query_filters filters;
 
-  __device__ fast_query(const abut_search_args &search, Buffer &pairs, uint32_t index)
-      : args(search), buffer(pairs), params(*search.grid.view.params), sorted_index(index),
-        radius(HasRadiiOrFilters && search.grid.view.radius ? search.grid.view.radius[index] : 0) {
-    const abut_view &view = args.grid.view;
-    query_image.i = view.order[sorted_index];
-    prefilter.primary[0] = view.x[sorted_index];
-    prefilter.primary[1] = view.y[sorted_index];
-    prefilter.primary[2] = view.z[sorted_index];
+  __device__ fast_query(const abut_search_args &search, Buffer &pairs)
+      : args(search), buffer(pairs), params(*search.grid.view.params) {}
+
+  __device__ bool is_query_point() const {
+    return Variant::has_extras && !Buffer::half_list_only && args.list_kind == ABUT_KIND_QUERIES;
+  }
+
+  /* Follows each change to the prefilter's reach. */
+  __device__ void use_types() {
+    if (Variant::reach != reach_form::types) return;
+    abut_prefilter_take_cutoffs(&prefilter, &args);
+    cutoffs_ =
+        abut_cutoffs32(&args.rule, static_cast<int32_t>(__float_as_uint(radius) % ABUT_MAX_TYPES));
   }
 
   __device__ bool is_half() const {
@@ -85,7 +94,7 @@ public:
    * is the wider one that also holds after move_to_image. */
   __device__ void reset_image(bool crosses_face) {
     abut_prefilter_set_primary(&prefilter);
-    if (Periodic && crosses_face)
+    if (periodic && crosses_face)
       prefilter.error_bound = abut_shifted_error_bound(&prefilter, params.box32_size);
     prefilter.error_bound = abut_error_bound_or_infinity(&prefilter);
     ABUT_EACH_AXIS(k) query_image.image[k] = 0;
@@ -99,7 +108,7 @@ public:
   /* Returns the particles of `cells` consecutive cells of the current level, from the cell with
    * this key on. With no radii there is only one level, whose first bucket is 0. */
   __device__ particle_range look_up(uint32_t key, uint32_t cells) const {
-    const uint32_t *const starts = args.grid.view.starts + (HasRadiiOrFilters ? first_bucket_ : 0);
+    const uint32_t *const starts = args.grid.view.starts + (Variant::has_radii ? first_bucket_ : 0);
     const uint32_t first = key & key_mask_, end = min(first + cells, key_mask_ + 1);
     return {__ldg(starts + first), __ldg(starts + end), first + cells - end};
   }
@@ -128,47 +137,50 @@ public:
   }
 
 private:
-  /* Returns true if the query or any of these hits has an index at which filters may apply. */
-  __device__ bool needs_filters(uint32_t first, uint32_t mask) const {
-    const int32_t first_filtered = params.first_filtered;
-    return query_image.i >= first_filtered ||
-           keep_above(args.grid.view, first, mask, first_filtered - 1);
+  /* In a half list by index, the prefilter drops the lower indices at once, unless they may be
+   * reverse pairs. */
+  __device__ prefilter_result run_prefilter(const candidate_word &word) const {
+    const abut_view &view = args.grid.view;
+    if (Buffer::half_list_only || args.list_kind != ABUT_KIND_HALF_BY_INDEX || adds_reverse())
+      return prefilter_word<Variant::reach>(view, prefilter, cutoffs_, prefilter.error_bound, word);
+    const int32_t floor =
+        periodic ? abut_index_floor(query_image.i, query_image.image) : query_image.i;
+    return prefilter_word<Variant::reach, true>(view, prefilter, cutoffs_, prefilter.error_bound,
+                                                word, floor);
+  }
+
+  __device__ bool adds_reverse() const {
+    return Variant::has_radii && !Buffer::half_list_only && query_image.adds_reverse;
   }
 
   /* Returns the mask of the word's candidates that belong in the query's row, and adds any reverse
    * pairs to the buffer. */
   __device__ uint32_t test(const candidate_word &word, uint32_t self) {
-    const abut_view &view = args.grid.view;
     const uint32_t first = word.first;
-    const bool by_index = !Buffer::half_list_only && args.list_kind == ABUT_KIND_HALF_BY_INDEX;
-    const int32_t floor =
-        Periodic ? abut_index_floor(query_image.i, query_image.image) : query_image.i;
-    /* In a half list by index, the prefilter can drop the lower indices at once. With radii they
-     * may be reverse pairs, so that variant drops them at the end. */
-    auto [mask, certain] =
-        by_index && !HasRadiiOrFilters
-            ? prefilter_word<HasRadiiOrFilters, true>(view, prefilter, prefilter.error_bound, word,
-                                                      floor)
-            : prefilter_word<HasRadiiOrFilters>(view, prefilter, prefilter.error_bound, word);
+    auto [mask, certain] = run_prefilter(word);
     /* The funnel shift gives the query's own bit, or 0 if `self` is not in the word. With
      * ABUT_KIND_HALF, no range in the primary image includes the query. */
     const uint32_t not_self =
         Buffer::half_list_only ? all_lanes : ~__funnelshift_lc(0, 1, self - first);
     mask &= not_self;
-    const bool needs_pair_test =
-        !certain ||
-        (HasRadiiOrFilters && mask &&
-         (query_image.adds_reverse || (args.has_filters && needs_filters(first, mask))));
+    uint32_t undecided = 0;
+    if (Variant::has_extras && args.has_filters) {
+      mask = filters.keep_passing(args.grid.filters, first, mask);
+      undecided = filters.undecided(args, first, mask);
+    }
+    if (adds_reverse()) undecided = mask;
     /* The whole warp makes the call if any lane needs it, which lets the compiler keep the loop in
      * registers. */
-    if (__builtin_expect(__any_sync(all_lanes, needs_pair_test), false)) {
-      if (!certain) mask = not_outside(view, prefilter, word) & not_self;
-      const abut_hit_masks hits = test_hits<Periodic, HasRadiiOrFilters>(
-          &args, query_image, certain, first, needs_pair_test ? mask : 0);
-      if (HasRadiiOrFilters) buffer.add_reverse_pairs(hits.row_j, first, query_image);
-      if (needs_pair_test) mask = hits.row_i;
+    if (__builtin_expect(__any_sync(all_lanes, !certain || undecided), false)) {
+      if (!certain)
+        mask = undecided =
+            not_outside<Variant::reach>(args.grid.view, prefilter, cutoffs_, word) & not_self;
+      const abut_hit_masks hits = test_hits<periodic, Variant::shared().has_radii_or_filters>(
+          &args, query_image, certain, first, undecided);
+      if (Variant::has_radii) buffer.add_reverse_pairs(hits.row_j, first, query_image);
+      mask ^= undecided ^ hits.row_i;
     }
-    return by_index && HasRadiiOrFilters ? keep_above(view, first, mask, floor) : mask;
+    return mask;
   }
 
   /* Prepares for the next word, and returns true if any lane has one. It flushes the warp's buffers
@@ -188,6 +200,7 @@ private:
   }
 
   uint32_t first_bucket_ = 0, key_mask_ = 0; /* the current level's `first` and `mask` */
+  const float *cutoffs_ = nullptr;           /* the query's row of the table, with types */
 };
 
 } // namespace abut

@@ -64,16 +64,21 @@ __device__ void search_coarser_levels(Query &query, int own_level) {
       own_level ? abut_get_point(&query.args.queries, query.query_image.i) : abut_point{};
   abut_wrapped_position wrapped;
   abut_wrap_position(query.args.grid.box, Query::periodic, point.x, &wrapped);
+  const double tolerance =
+      query.is_query_point() ? abut_tolerance_at(&params, point.x) : params.tolerance;
   /* A coarser particle never finds this query, so the query must add the pairs that such a
    * particle's row needs. */
-  query.query_image.adds_reverse = !query.is_half();
+  query.query_image.adds_reverse = !query.is_half() && !query.is_query_point();
 #pragma unroll 1
   for (int index = warp_max(own_level) - 1; index >= 0; --index) {
     const abut_level &level = params.levels[index];
     const double reach = abut_bound_between(&query.args.bound, point.radius, level.radius);
-    const double padded = abut_padded_reach(&params, fmax(reach, 0.0), params.tolerance);
-    abut_prefilter_set_reach(&query.prefilter, rule.kind, query.radius,
-                             abut_float32_length(&params, rule.margin), level.radius32);
+    const double padded = abut_padded_reach(&params, fmax(reach, 0.0), tolerance);
+    /* A query point with a cutoff has the same R to every level. */
+    if (rule.kind != ABUT_REACH_CUTOFF)
+      abut_prefilter_set_reach(&query.prefilter, rule.kind, query.radius,
+                               abut_float32_length(&params, rule.margin), level.radius32);
+    query.use_types();
     search_stencil(query, level,
                    abut_stencil_near(&level, Query::periodic, wrapped.along_normal, padded),
                    index < own_level && reach > 0);

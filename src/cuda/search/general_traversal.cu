@@ -1,19 +1,21 @@
-/* The kernel of the general traversal, which serves query points, and grids whose stencils may
- * cross a periodic face twice. Each thread takes one query at a time through its ranges of
- * candidates, and pauses whenever its warp must write out its hits. */
-#include "cuda/search/general_traversal.cuh"
-
+/* The kernel of the general traversal, which serves grids whose stencils may cross a periodic face
+ * twice, query points that reach beyond a stencil, and lists that must store images. Each thread
+ * takes one query at a time through its ranges of candidates, and pauses whenever its warp must
+ * write out its hits. */
 #include "core/build/binning.h"
 #include "core/runtime/call.h"
 #include "core/search/general_traversal.h"
 #include "core/search/pair_test.h"
 #include "core/search/prefilter_setup.h"
 #include "core/search/search_args.h"
+#include "cuda/functions.h"
 #include "cuda/list/pair_buffer.cuh"
 #include "cuda/runtime/launch.cuh"
 #include "cuda/runtime/warp.cuh"
 #include "cuda/search/block_size.cuh"
 #include "cuda/search/prefilter.cuh"
+#include "cuda/search/query_points.cuh"
+#include "cuda/search/traversals.cuh"
 #include <abut/detail/cell_iterator.h>
 #include <abut/detail/compiler.h>
 #include <abut/detail/grid.h>
@@ -32,23 +34,31 @@ enum range_selection { PRIMARY_RANGES = 1, SHIFTED_RANGES = 2, ALL_RANGES = 3 };
 template <typename Buffer, bool Periodic>
 class query_traversal {
 public:
-  __device__ query_traversal(const abut_search_args &args, Buffer &buffer)
-      : args_(args), buffer_(buffer) {}
+  /* The thread takes one of so many parts of the search; see abut_traversal. */
+  __device__ query_traversal(const abut_search_args &args, Buffer &buffer, uint32_t part,
+                             uint32_t parts)
+      : args_(args), buffer_(buffer) {
+    traversal_.part = part;
+    traversal_.parts = parts;
+  }
 
   /* Coincident particles may be tested in dozens of shifted images, where they have no hits, before
-   * the primary image, where they all do. So a count that may stop at a limit goes there first. */
-  __device__ __forceinline__ void search(int64_t item) {
+   * the primary image, where they all do. So a count that may stop at a limit goes there first. A
+   * query that is set aside gets an empty row for now. */
+  __device__ __forceinline__ void search(bool exists, int32_t item, bool is_set_aside) {
     const bool primary_first = Buffer::is_count_pass && Periodic && buffer_.has_limit();
     bool begun = false;
 #pragma unroll 1
     for (int round = 0; round <= int{primary_first}; ++round) {
-      const bool wanted = item < abut_query_count(&args_) && !buffer_.is_over_limit();
-      if (wanted) abut_traversal_begin(&traversal_, &args_, variant(), static_cast<int32_t>(item));
+      const bool wanted = exists && !buffer_.is_over_limit();
+      if (wanted) abut_traversal_begin(&traversal_, &args_, variant(), item);
       if (round == 0) buffer_.begin_row(wanted, traversal_.i);
       begun |= wanted;
-      search_ranges(wanted, !primary_first ? ALL_RANGES : round ? SHIFTED_RANGES : PRIMARY_RANGES);
+      search_ranges(wanted && !is_set_aside, !primary_first ? ALL_RANGES
+                                             : round        ? SHIFTED_RANGES
+                                                            : PRIMARY_RANGES);
     }
-    if (Buffer::is_count_pass) buffer_.end_row(begun, traversal_.i, true);
+    if (Buffer::is_count_pass || Buffer::is_padded) buffer_.end_row(begun, traversal_.i, true);
   }
 
 private:
@@ -83,8 +93,9 @@ private:
     const abut_view &view = args_.grid.view;
     /* This is the query's own bit in the word, or 32 or more if it is not in the word. */
     const uint32_t self = abut_traversal_self(&traversal_, variant()) - word.first;
-    auto [mask, certain] = prefilter_word<true>(
-        view, traversal_.prefilter, abut_error_bound_or_infinity(&traversal_.prefilter), word);
+    auto [mask, certain] = prefilter_word<reach_form::radii>(
+        view, traversal_.prefilter, nullptr, abut_error_bound_or_infinity(&traversal_.prefilter),
+        word);
     if (!certain) mask = word.in_range;
     if (self < warp_size) mask &= ~(1U << self);
     if (!certain || traversal_.needs_pair_test) return test_one_by_one(word.first, mask);
@@ -104,32 +115,106 @@ private:
   abut_traversal traversal_{};
 };
 
+/* Returns true if a query point reaches so many cells that one thread would take too long. */
+__device__ bool is_wide(const abut_search_args &args, int32_t i) {
+  constexpr double max_cells = 512;
+  const abut_grid_params &params = *args.grid.view.params;
+  if (!abut_is_active(&args.queries, i)) return false;
+  const double radius = abut_get_point(&args.queries, i).radius;
+  for (int index = 0; index < params.level_count; ++index) {
+    const abut_level &level = params.levels[index];
+    const double width = 2 * fmax(abut_bound_between(&args.bound, radius, level.radius), 0.0);
+    double cells = 1;
+    ABUT_EACH_AXIS(k) cells *= width * level.scale[k] + 1;
+    if (cells > max_cells) return true;
+  }
+  return false;
+}
+
+__device__ void set_aside(const query_scratch &scratch, int32_t i) {
+  const peers all(0);
+  const uint32_t first = all.rank() ? 0 : atomicAdd(scratch.wide_count, all.count());
+  scratch.wide_points[all.from_first(first) + all.rank()] = i;
+}
+
+/* A second launch takes the `wide` query points that the first has set aside. It splits each into
+ * as many parts as keep all its threads busy. */
 template <typename Buffer, bool Periodic>
 __global__ void __launch_bounds__(search_threads, resident_blocks)
     general_traversal(const __grid_constant__ abut_search_args args,
-                      const __grid_constant__ typename Buffer::output output) {
+                      const __grid_constant__ typename Buffer::output output, bool wide) {
+  constexpr uint32_t max_parts = 4096;
   __shared__ typename Buffer::shared_storage shared;
   typename Buffer::local_storage local;
   Buffer buffer(args, output, shared, local);
   await_previous_kernel();
-  /* The fast traversal has served a single-wrap grid's own particles. */
-  if (args.list_kind != ABUT_KIND_QUERIES && args.grid.view.params->single_wrap) return;
-  /* The loop tests lane 0's item, so that all the lanes of a warp leave it together. */
-  for (int64_t item = thread_index(); item - lane() < args.queries.count; item += thread_count())
-    query_traversal<Buffer, Periodic>(args, buffer).search(item);
+  if (takes_fast_traversal(args)) return;
+  const bool has_points = !Buffer::half_list_only && args.list_kind == ABUT_KIND_QUERIES;
+  const uint32_t queries =
+      has_points && wide ? *query_scratch(args).wide_count : abut_query_count(&args);
+  if (!queries) return;
+  const uint32_t parts =
+      has_points && wide ? min(static_cast<uint32_t>(2 * thread_count()) / queries + 1, max_parts)
+                         : 1;
+  if (has_points && wide) buffer.share_queries();
+  /* The loop tests lane 0's work, so that all the lanes of a warp leave it together. */
+  for (uint32_t work = thread_index(); work - lane() < queries * parts; work += thread_count()) {
+    const bool exists = work < queries * parts;
+    auto item = static_cast<int32_t>(work / parts);
+    if (has_points && exists)
+      item = wide ? query_scratch(args).wide_points[item] : query_point_at(args, item);
+    const bool is_set_aside = has_points && exists && !wide && args.scratch && is_wide(args, item);
+    if (is_set_aside) set_aside(query_scratch(args), item);
+    query_traversal<Buffer, Periodic>(args, buffer, work % parts, parts)
+        .search(exists, item, is_set_aside);
+  }
+}
+
+/* The launch has few blocks, since it seldom has anything to do. */
+template <typename Buffer, bool Periodic>
+void launch_instance(abut_call *call, const abut_search_args &args,
+                     const typename Buffer::output &output) {
+  const launch_shape full = {int64_t{resident_blocks} * call->context->multiprocessors,
+                             search_threads};
+  const launch_shape size = {
+      ABUT_MIN(one_thread_each(args.queries.count, search_threads).blocks, full.blocks),
+      search_threads};
+  const bool sets_aside = args.list_kind == ABUT_KIND_QUERIES && args.scratch;
+  if (sets_aside) abut_cuda_zero(call, args.scratch, sizeof(uint32_t));
+  launch(call, general_traversal<Buffer, Periodic>, size, args, output, false);
+  if (sets_aside) launch(call, general_traversal<Buffer, Periodic>, full, args, output, true);
+}
+
+/* Only a periodic search has images to write, and only such a one appends here. */
+void launch_for(abut_call *call, const abut_search_args &args, const abut_append_output &output) {
+  with_flag(output.images, [&](auto images) {
+    launch_instance<append_buffer<images()>, true>(call, args, output);
+  });
+}
+
+void launch_for(abut_call *call, const abut_search_args &args, const abut_count_output &output) {
+  if (output.distance_tests) return launch_instance<count_buffer<true>, true>(call, args, output);
+  with_flag(args.grid.periodic, [&](auto periodic) {
+    launch_instance<count_buffer<false>, periodic()>(call, args, output);
+  });
+}
+
+void launch_for(abut_call *call, const abut_search_args &args, const abut_fill_output &output) {
+  with_flag(!output.offsets, [&](auto padded) {
+    constexpr bool is_padded = decltype(padded)::value;
+    if (output.images)
+      return launch_instance<fill_buffer<true, is_padded>, true>(call, args, output);
+    with_flag(args.grid.periodic, [&](auto periodic) {
+      launch_instance<fill_buffer<false, is_padded>, periodic()>(call, args, output);
+    });
+  });
 }
 
 } // namespace
 
-/* Without query points the launch has few blocks, since they seldom have anything to do. */
 template <typename Output>
 void launch_general_traversal(abut_call *call, const abut_search_args &args, const Output &output) {
-  launch_shape size = grid_stride_shape(call, args.queries.count, search_threads);
-  if (args.list_kind != ABUT_KIND_QUERIES)
-    size.blocks = ABUT_MIN(size.blocks, int64_t{resident_blocks} * call->context->multiprocessors);
-  with_buffer(args, output, [&](auto tag, auto periodic) {
-    launch(call, general_traversal<typename decltype(tag)::type, periodic()>, size, args, output);
-  });
+  launch_for(call, args, output);
 }
 
 template void launch_general_traversal(abut_call *, const abut_search_args &,

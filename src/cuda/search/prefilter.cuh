@@ -4,6 +4,7 @@
 
 #include "core/build/cell_list.h"
 #include "cuda/runtime/warp.cuh"
+#include "cuda/search/variant.cuh"
 #include <abut/detail/compiler.h>
 #include <abut/detail/grid.h>
 #include <abut/detail/prefilter.h>
@@ -60,6 +61,17 @@ __device__ __forceinline__ uint32_t min3(uint32_t a, uint32_t b, uint32_t c) {
 #endif
 }
 
+/* Returns R to a candidate of this radius. With types, `cutoffs` is the query's row of the table,
+ * and the prefilter has had abut_prefilter_take_cutoffs. */
+template <reach_form Reach>
+__device__ __forceinline__ float reach_to(const abut_prefilter &prefilter, const float *cutoffs,
+                                          float radius) {
+  if (Reach == reach_form::cutoff) return prefilter.min_reach;
+  if (Reach == reach_form::types)
+    radius = __ldg(cutoffs + __float_as_uint(radius) % ABUT_MAX_TYPES);
+  return fmaxf(fmaf(radius, prefilter.weight, prefilter.add), prefilter.min_reach);
+}
+
 /* Prefilters a word without a branch on any candidate. With E the error bound, it computes
  * v = d*d - R*R + E for each. The candidate is inside if v < 0, outside if v > 2 E, and otherwise
  * uncertain. An infinite E makes every candidate uncertain.
@@ -73,10 +85,10 @@ __device__ __forceinline__ uint32_t min3(uint32_t a, uint32_t b, uint32_t c) {
  * ABUT_PADDING allows. Those can make a word uncertain, but never enter its mask. With
  * `AboveFloor`, a hit's particle index must also exceed `floor`: the sign bit of floor - index must
  * be set too. */
-template <bool HasRadii, bool AboveFloor = false>
+template <reach_form Reach, bool AboveFloor = false>
 __device__ __forceinline__ prefilter_result prefilter_word(const abut_view &view,
                                                            const abut_prefilter &prefilter,
-                                                           float error_bound,
+                                                           const float *cutoffs, float error_bound,
                                                            const candidate_word &word,
                                                            int32_t floor = 0) {
   static_assert(ABUT_PADDING >= 3);
@@ -87,15 +99,14 @@ __device__ __forceinline__ prefilter_result prefilter_word(const abut_view &view
     pair -= 2;
     const four_values<float2> x(view.x, pair), y(view.y, pair), z(view.z, pair);
     four_values<float2> radius;
-    if (HasRadii && view.radius) radius = {view.radius, pair};
+    if (Reach == reach_form::types || (Reach == reach_form::radii && view.radius))
+      radius = {view.radius, pair};
     uint32_t v_bits[4];
 #pragma unroll
     for (int k = 0; k < 4; ++k) {
       const float dx = x[k] - prefilter.shifted[0], dy = y[k] - prefilter.shifted[1],
                   dz = z[k] - prefilter.shifted[2];
-      const float reach =
-          HasRadii ? fmaxf(fmaf(radius[k], prefilter.weight, prefilter.add), prefilter.min_reach)
-                   : prefilter.min_reach;
+      const float reach = reach_to<Reach>(prefilter, cutoffs, radius[k]);
       v_bits[k] = __float_as_uint(
           fmaf(dz, dz, fmaf(dy, dy, fmaf(dx, dx, fmaf(-reach, reach, error_bound)))));
     }
@@ -114,14 +125,20 @@ __device__ __forceinline__ prefilter_result prefilter_word(const abut_view &view
 
 /* Returns the mask of the word's candidates that are inside or uncertain. It serves the few words
  * that prefilter_word leaves uncertain. */
+template <reach_form Reach>
 __device__ __forceinline__ uint32_t not_outside(const abut_view &view,
                                                 const abut_prefilter &prefilter,
-                                                const candidate_word &word) {
+                                                const float *cutoffs, const candidate_word &word) {
   uint32_t mask = 0;
 #pragma unroll 1
-  for (uint32_t bit = 0; bit < word.count; ++bit)
-    mask |= uint32_t{abut_prefilter_test(&prefilter, &view, word.first + bit) != ABUT_OUTSIDE}
-            << bit;
+  for (uint32_t bit = 0; bit < word.count; ++bit) {
+    const uint32_t at = word.first + bit;
+    const float dx = view.x[at] - prefilter.shifted[0], dy = view.y[at] - prefilter.shifted[1],
+                dz = view.z[at] - prefilter.shifted[2];
+    const float reach = reach_to<Reach>(
+        prefilter, cutoffs, Reach != reach_form::cutoff && view.radius ? view.radius[at] : 0);
+    mask |= uint32_t{!(dx * dx + dy * dy + dz * dz - reach * reach > prefilter.error_bound)} << bit;
+  }
   return mask & word.in_range;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
   int scenes;                   /* One grid builds this many scenes in turn. */
   int searches;                 /* Each build is searched this many times. */
   bool filters, queries;
+  bool molecular; /* Scenes and outputs may have all that molecular dynamics wants. */
 } random_search_spec;
 
 /* Chooses a grid, scenes, input layouts, searches, outputs and ways to read them at random, and

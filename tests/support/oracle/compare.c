@@ -12,15 +12,32 @@ static bool is_full(const expected_pairs *expected, outputs asked) {
   return asked.flags & ABUT_LIST_FULL || expected->setup.queries;
 }
 
+/* Ghosts by a count have no rows, and come last. Returns the entries of the other rows. */
+static int64_t in_owned_rows(const expected_pairs *expected) {
+  int64_t count = expected->count;
+  while (count && expected->pairs[count - 1].i >= owned_count(rows_of(&expected->setup))) count--;
+  return count;
+}
+
 int64_t entries_in(const expected_pairs *expected, outputs asked) {
-  return is_full(expected, asked) ? expected->count : expected->count / 2;
+  return is_full(expected, asked) ? in_owned_rows(expected) : expected->count / 2;
+}
+
+int32_t longest_row(const expected_pairs *expected) {
+  int64_t longest = 0;
+  for (int64_t k = 0, first = 0, end = in_owned_rows(expected); k < end; k++) {
+    if (expected->pairs[k].i != expected->pairs[first].i) first = k;
+    if (k - first >= longest) longest = k - first + 1;
+  }
+  return (int32_t)longest;
 }
 
 void note_outputs(outputs asked) {
-  static const char *const layouts[] = {"pairs", "CSR", "counts"};
-  note("outputs: %s, %s%s, fields 0x%x, from %d", layouts[asked.layout],
+  static const char *const layouts[] = {"pairs", "CSR", "counts", "padded"};
+  note("outputs: %s, %s%s, flags 0x%x, fields 0x%x, from %d, width %d", layouts[asked.layout],
        asked.flags & ABUT_LIST_FULL ? "full" : "half",
-       asked.flags & ABUT_LIST_SORTED ? ", sorted" : "", asked.fields, asked.index_base);
+       asked.flags & ABUT_LIST_SORTED ? ", sorted" : "", asked.flags, asked.fields,
+       asked.index_base, asked.width);
 }
 
 static void note_particle(const scene *s, int32_t i) {
@@ -38,20 +55,28 @@ void note_pair(const char *label, const search_case *setup, const pair *p) {
   note_particle(setup->particles, p->j);
 }
 
-abut_pairs pairs_to_host(const abut_pairs *from) {
+abut_pairs pairs_to_host(const abut_pairs *from) { return padded_to_host(from, 0); }
+
+abut_pairs padded_to_host(const abut_pairs *from, int64_t width) {
   abut_pairs to = *from;
+  const int64_t slots = width ? width * to.rows : to.count;
   CHECK(to.count >= 0 && to.involved_count >= 0 && to.summary);
   to.memory = ABUT_MEMORY_HOST;
   to.summary = to_host(to.summary, sizeof *to.summary);
-  to.i = to_host(to.i, 4 * to.count);
-  to.j = to_host(to.j, 4 * to.count);
+  to.i = to_host(to.i, 4 * slots);
+  to.j = to_host(to.j, 4 * slots);
   to.offsets = to_host(to.offsets, 8 * (to.rows + 1));
   to.counts = to_host(to.counts, 4 * to.rows);
-  to.shift = to_host(to.shift, 12 * to.count);
-  to.vector = to_host(to.vector, 24 * to.count);
-  to.distance = to_host(to.distance, 8 * to.count);
-  to.overlap = to_host(to.overlap, 8 * to.count);
-  to.touching = to_host(to.touching, to.count);
+  to.lengths = to_host(to.lengths, 4 * to.rows);
+  to.shift = to_host(to.shift, 12 * slots);
+  to.vector = to_host(to.vector, 24 * slots);
+  to.distance = to_host(to.distance, 8 * slots);
+  to.overlap = to_host(to.overlap, 8 * slots);
+  to.vector32 = to_host(to.vector32, 12 * slots);
+  to.distance32 = to_host(to.distance32, 4 * slots);
+  to.overlap32 = to_host(to.overlap32, 4 * slots);
+  to.touching = to_host(to.touching, slots);
+  to.tag = to_host(to.tag, slots);
   to.involved = to_host(to.involved, 4 * to.involved_count);
   to.involved_counts = to_host(to.involved_counts, 4 * to.involved_count);
   return to;
@@ -80,6 +105,11 @@ static void expect_arrays(const abut_pairs *p, outputs asked) {
   expect_array("distance", p->distance, asked.fields & ABUT_FIELD_DISTANCE, p->count);
   expect_array("overlap", p->overlap, asked.fields & ABUT_FIELD_OVERLAP, p->count);
   expect_array("touching", p->touching, asked.fields & ABUT_FIELD_TOUCHING, p->count);
+  expect_array("lengths", p->lengths, asked.layout == ABUT_LAYOUT_PADDED, p->rows);
+  expect_array("vector32", p->vector32, asked.fields & ABUT_FIELD_VECTOR32, p->count);
+  expect_array("distance32", p->distance32, asked.fields & ABUT_FIELD_DISTANCE32, p->count);
+  expect_array("overlap32", p->overlap32, asked.fields & ABUT_FIELD_OVERLAP32, p->count);
+  expect_array("tag", p->tag, asked.fields & ABUT_FIELD_TAG, p->count);
   expect_array("involved", p->involved, involved, p->involved_count);
   expect_array("involved_counts", p->involved_counts, involved, p->involved_count);
   if (!p->offsets) return;
@@ -89,30 +119,91 @@ static void expect_arrays(const abut_pairs *p, outputs asked) {
   EQUAL(p->offsets[p->rows], p->count + asked.index_base);
 }
 
+/* A volatile keeps gcc 12 from dropping the conversion when it vectorises it. */
+static double in_float32(double value) {
+  volatile float narrow = (float)value;
+  return narrow;
+}
+
+/* Returns a number that is listed in float64, in float32, in both or in neither. */
+static double listed_number(const double *wide, const float *narrow, int64_t k) {
+  if (wide && narrow) CHECK(narrow[k] == in_float32(wide[k]));
+  return wide ? wide[k] : narrow ? narrow[k] : 0;
+}
+
+/* Returns all that a slot holds but its indices. */
+static pair fields_in(const abut_pairs *found, int64_t slot) {
+  pair p = {.distance = listed_number(found->distance, found->distance32, slot),
+            .overlap = listed_number(found->overlap, found->overlap32, slot),
+            .touching = found->touching && found->touching[slot],
+            .tag = found->tag ? found->tag[slot] : 0};
+  if (found->touching) CHECK(found->touching[slot] <= 1);
+  if (found->shift) memcpy(p.shift, found->shift + 3 * slot, sizeof p.shift);
+  for (int k = 0; k < 3; k++)
+    p.vector[k] = listed_number(found->vector, found->vector32, 3 * slot + k);
+  return p;
+}
+
+static pair entry_in(const abut_pairs *found, outputs asked, int32_t row, int64_t slot) {
+  pair p = fields_in(found, slot);
+  uint32_t j = (uint32_t)found->j[slot];
+  if (asked.flags & ABUT_LIST_TAGS_IN_J) {
+    if (found->tag) EQUAL(p.tag, j >> 30);
+    p.tag = (uint8_t)(j >> 30);
+    j &= (1u << 30) - 1;
+  }
+  p.i = found->i ? found->i[slot] - asked.index_base : row;
+  p.j = (int32_t)j - asked.index_base;
+  return p;
+}
+
+static int compare_entries(const void *a, const void *b);
+
+/* Lists the entries of padded rows, and checks the other slots. */
+static void list_padded(const abut_pairs *found, outputs asked, pair *listed) {
+  int64_t count = 0;
+  for (int32_t row = 0; row < found->rows; row++) {
+    CHECK(found->lengths[row] >= 0 && found->lengths[row] <= asked.width);
+    CHECK(count + found->lengths[row] <= found->count);
+    for (int64_t k = 0; k < asked.width; k++) {
+      int64_t slot = asked.flags & ABUT_LIST_COLUMN_MAJOR ? k * found->rows + row
+                                                          : (int64_t)row * asked.width + k;
+      if (k < found->lengths[row]) {
+        listed[count++] = entry_in(found, asked, row, slot);
+        continue;
+      }
+      const pair padding = fields_in(found, slot);
+      if (found->j[slot] != asked.filler || compare_entries(&padding, &(pair){0}))
+        FAIL("slot %" PRId64 " of row %d should be padding", k, row);
+    }
+  }
+  EQUAL(count, found->count);
+}
+
 pair *listed_pairs(const abut_pairs *found, outputs asked) {
   pair *listed = NEW(pair, found->count);
   int32_t row = 0;
-  for (int64_t k = 0; k < found->count; k++) {
-    pair *p = &listed[k];
+  if (asked.width) list_padded(found, asked, listed);
+  for (int64_t k = 0; !asked.width && k < found->count; k++) {
     while (found->offsets && found->offsets[row + 1] - asked.index_base <= k) row++;
-    p->i = found->i ? found->i[k] - asked.index_base : row;
-    p->j = found->j[k] - asked.index_base;
-    if (found->shift) memcpy(p->shift, found->shift + 3 * k, sizeof p->shift);
-    if (found->vector) memcpy(p->vector, found->vector + 3 * k, sizeof p->vector);
-    if (found->distance) p->distance = found->distance[k];
-    if (found->overlap) p->overlap = found->overlap[k];
-    if (found->touching) CHECK(found->touching[k] <= 1);
-    if (found->touching) p->touching = found->touching[k];
+    listed[k] = entry_in(found, asked, row, k);
   }
   return listed;
 }
 
-static pair keep_fields(pair p, uint32_t fields) {
+static double keep_number(double value, uint32_t fields, uint32_t wide, uint32_t narrow) {
+  return fields & wide ? value : fields & narrow ? in_float32(value) : 0;
+}
+
+static pair keep_fields(pair p, outputs asked) {
+  const uint32_t fields = asked.fields;
   if (!(fields & ABUT_FIELD_SHIFT)) memset(p.shift, 0, sizeof p.shift);
-  if (!(fields & ABUT_FIELD_VECTOR)) memset(p.vector, 0, sizeof p.vector);
-  if (!(fields & ABUT_FIELD_DISTANCE)) p.distance = 0;
-  if (!(fields & ABUT_FIELD_OVERLAP)) p.overlap = 0;
+  for (int k = 0; k < 3; k++)
+    p.vector[k] = keep_number(p.vector[k], fields, ABUT_FIELD_VECTOR, ABUT_FIELD_VECTOR32);
+  p.distance = keep_number(p.distance, fields, ABUT_FIELD_DISTANCE, ABUT_FIELD_DISTANCE32);
+  p.overlap = keep_number(p.overlap, fields, ABUT_FIELD_OVERLAP, ABUT_FIELD_OVERLAP32);
   if (!(fields & ABUT_FIELD_TOUCHING)) p.touching = false;
+  if (!(fields & ABUT_FIELD_TAG) && !(asked.flags & ABUT_LIST_TAGS_IN_J)) p.tag = 0;
   return p;
 }
 
@@ -125,6 +216,7 @@ static int compare_entries(const void *a, const void *b) {
   for (int k = 0; !order && k < 3; k++) order = compare_numbers(p->vector[k], q->vector[k]);
   if (!order) order = compare_numbers(p->distance, q->distance);
   if (!order) order = compare_numbers(p->overlap, q->overlap);
+  if (!order) order = p->tag - q->tag;
   return order ? order : p->touching - q->touching;
 }
 
@@ -150,11 +242,12 @@ static void expect_list(const abut_pairs *found, outputs asked, const expected_p
   bool full = is_full(expected, asked);
   pair *listed = listed_pairs(found, asked), *wanted = NEW(pair, expected->count);
   int64_t count = 0, k = 0;
-  for (const pair *p = expected->pairs; p < expected->pairs + expected->count; p++)
-    if (full || in_half_list(p)) wanted[count++] = keep_fields(*p, asked.fields);
+  const bool either_way = !full && asked.layout != ABUT_LAYOUT_PAIRS;
+  for (const pair *p = expected->pairs, *end = p + in_owned_rows(expected); p < end; p++)
+    if (full || in_half_list(p)) wanted[count++] = keep_fields(*p, asked);
   if (!(asked.flags & ABUT_LIST_SORTED)) {
-    sort_pairs(listed, found->count, !full && asked.layout == ABUT_LAYOUT_CSR);
-    sort_pairs(wanted, count, !full && asked.layout == ABUT_LAYOUT_CSR);
+    sort_pairs(listed, found->count, either_way);
+    sort_pairs(wanted, count, either_way);
   }
   while (k < count && k < found->count && compare_entries(&listed[k], &wanted[k]) == 0) k++;
   if (k == count && k == found->count) return;
@@ -192,7 +285,7 @@ void expect_pairs(const abut_pairs *found, outputs asked, const expected_pairs *
   scope outer = scope_open();
   expect_arrays(found, asked);
   EQUAL(found->summary->status, ABUT_OK);
-  CHECK(found->rows >= rows_of(&expected->setup)->count);
+  CHECK(found->rows >= owned_count(rows_of(&expected->setup)));
   if (asked.layout != ABUT_LAYOUT_COUNTS) expect_list(found, asked, expected);
   expect_counts(found, asked, expected);
   EQUAL(found->count, entries_in(expected, asked));
@@ -203,5 +296,6 @@ void expect_failed(const abut_pairs *found, outputs asked, abut_status status) {
   expect_arrays(found, asked);
   EQUAL(found->summary->status, status);
   EQUAL(found->count, 0);
+  for (int64_t i = 0; found->lengths && i < found->rows; i++) EQUAL(found->lengths[i], 0);
   expect_counts(found, asked, &(expected_pairs){.count = 0});
 }

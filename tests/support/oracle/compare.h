@@ -10,16 +10,21 @@ typedef struct {
   int32_t layout;
   uint32_t flags, fields;
   int32_t index_base;
+  int32_t width, filler; /* of a padded list */
 } outputs;
 
 enum {
   PAIR_FIELDS = ABUT_FIELD_SHIFT | ABUT_FIELD_VECTOR | ABUT_FIELD_DISTANCE | ABUT_FIELD_OVERLAP |
                 ABUT_FIELD_TOUCHING,
-  ALL_FIELDS = PAIR_FIELDS | ABUT_FIELD_COUNTS | ABUT_FIELD_INVOLVED
+  ALL_FIELDS = PAIR_FIELDS | ABUT_FIELD_COUNTS | ABUT_FIELD_INVOLVED,
+  FLOAT32_FIELDS = ABUT_FIELD_VECTOR32 | ABUT_FIELD_DISTANCE32 | ABUT_FIELD_OVERLAP32
 };
 
 /* Returns the number of entries in the list that `asked` describes. */
 int64_t entries_in(const expected_pairs *expected, outputs asked);
+
+/* Returns the length of the longest row of the full list. */
+int32_t longest_row(const expected_pairs *expected);
 
 /* Checks every array of `found`, which is in host memory, and the order of a sorted list. */
 void expect_pairs(const abut_pairs *found, outputs asked, const expected_pairs *expected);
@@ -32,6 +37,7 @@ pair *listed_pairs(const abut_pairs *found, outputs asked);
 
 /* Copies outputs from any memory space to the host. */
 abut_pairs pairs_to_host(const abut_pairs *from);
+abut_pairs padded_to_host(const abut_pairs *from, int64_t width);
 
 /* Adds a pair, its particles and its geometry to the notes. */
 void note_pair(const char *label, const search_case *setup, const pair *p);

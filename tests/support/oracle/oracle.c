@@ -8,8 +8,17 @@
 
 enum { FEW_PAIRS_OF_PARTICLES = 200 * 200 };
 
+static double largest_cutoff(abut_reach reach) {
+  double largest = 0;
+  for (int64_t k = 0; k < reach.type_count * reach.type_count; k++)
+    if (reach.cutoffs[k] > largest) largest = reach.cutoffs[k];
+  return largest;
+}
+
 double reach_without_margin(abut_reach reach, double ri, double rj) {
   switch (reach.kind) {
+  case ABUT_REACH_TYPES:
+    return largest_cutoff(reach);
   case ABUT_REACH_CUTOFF:
     return reach.cutoff;
   case ABUT_REACH_CONTACT:
@@ -23,6 +32,14 @@ double reach_without_margin(abut_reach reach, double ri, double rj) {
   }
 }
 
+double contact_between(const search_case *setup, int64_t i, int64_t j) {
+  const scene *from = rows_of(setup), *to = setup->particles;
+  const abut_reach *reach = &setup->reach;
+  if (reach->kind == ABUT_REACH_TYPES)
+    return reach->cutoffs[from->types[i] * reach->type_count + to->types[j]];
+  return reach_without_margin(*reach, radius_of(from, i), radius_of(to, j));
+}
+
 bool apply_pair_rule(const search_case *setup, pair *p) {
   const scene *from = rows_of(setup), *to = setup->particles;
   const int32_t *s = p->shift;
@@ -30,20 +47,24 @@ bool apply_pair_rule(const search_case *setup, pair *p) {
     p->vector[k] = (to->x[p->j][k] - from->x[p->i][k]) +
                    ((s[0] * to->box[0][k] + s[1] * to->box[1][k]) + s[2] * to->box[2][k]);
   double squared = dot(p->vector, p->vector);
-  double without_margin =
-      reach_without_margin(setup->reach, radius_of(from, p->i), radius_of(to, p->j));
+  double without_margin = contact_between(setup, p->i, p->j);
   double reach = without_margin + setup->reach.margin;
   p->distance = sqrt(squared);
   p->overlap = without_margin - p->distance;
   p->touching = without_margin > 0 && squared < without_margin * without_margin;
+  if (setup->reach.kind == ABUT_REACH_TYPES && without_margin == 0) return false;
   return reach > 0 && squared < reach * reach;
 }
 
-static bool excludes(const scene *s, int32_t i, int32_t j) {
-  if (!s->exclusion_offsets) return false;
+/* Returns a set with bit t for each tag t with which i of `s` lists the grid's particle j. */
+static unsigned listed_tags(const search_case *setup, const scene *s, int32_t i, int32_t j) {
+  unsigned tags = 0;
+  if (!s->exclusion_offsets) return 0;
   for (int64_t k = s->exclusion_offsets[i]; k < s->exclusion_offsets[i + 1]; k++)
-    if (s->exclusions[k] == j) return true;
-  return false;
+    if (s->excluded_ids ? s->excluded_ids[k] == id_of(setup->particles, j, setup->index_base)
+                        : s->exclusions[k] == j)
+      tags |= 1u << (s->exclusion_tags ? s->exclusion_tags[k] : 0);
+  return tags;
 }
 
 static uint32_t bits_of(const uint32_t *bits, int32_t i) { return bits ? bits[i] : UINT32_MAX; }
@@ -55,14 +76,17 @@ static bool this_rank_lists(int64_t owned, int64_t ghost, const point vector, do
   return false;
 }
 
-static bool passes_filters(const search_case *setup, const pair *p) {
+/* Says whether the pair passes, and sets its tag. */
+static bool passes_filters(const search_case *setup, pair *p) {
   const scene *a = rows_of(setup), *b = setup->particles;
   int32_t i = p->i, j = p->j;
   if (role_of(a, i) == ABUT_ROLE_INACTIVE || role_of(b, j) == ABUT_ROLE_INACTIVE) return false;
   if (!(bits_of(a->categories, i) & bits_of(b->masks, j))) return false;
   if (!(bits_of(b->categories, j) & bits_of(a->masks, i))) return false;
   if (a->bodies && b->bodies && a->bodies[i] >= 0 && a->bodies[i] == b->bodies[j]) return false;
-  if (excludes(a, i, j) || (!setup->queries && excludes(b, j, i))) return false;
+  unsigned tags = listed_tags(setup, a, i, j) | (setup->queries ? 0 : listed_tags(setup, b, j, i));
+  if (tags & 1) return false;
+  p->tag = tags & 2 ? 1 : tags & 4 ? 2 : tags & 8 ? 3 : 0;
   bool ghost_i = role_of(a, i) == ABUT_ROLE_GHOST, ghost_j = role_of(b, j) == ABUT_ROLE_GHOST;
   if (ghost_i == ghost_j) return !ghost_i;
   if (setup->ghosts == ABUT_GHOSTS_ALWAYS) return true;
@@ -108,8 +132,7 @@ void dual_vectors(const scene *s, point dual[3]) {
 static void try_every_image(expected_pairs *found, point dual[3], int32_t i, int32_t j) {
   const search_case *setup = &found->setup;
   const scene *from = rows_of(setup), *to = setup->particles;
-  double reach = reach_without_margin(setup->reach, radius_of(from, i), radius_of(to, j)) +
-                 setup->reach.margin;
+  double reach = contact_between(setup, i, j) + setup->reach.margin;
   if (reach <= 0) return;
   point d = {from->x[i][0] - to->x[j][0], from->x[i][1] - to->x[j][1], from->x[i][2] - to->x[j][2]};
   int32_t low[3], high[3], s[3];

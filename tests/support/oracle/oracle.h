@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
   int32_t i, j, shift[3];
   bool touching;
+  uint8_t tag;
   point vector;
   double distance, overlap;
 } pair;
@@ -43,7 +44,10 @@ void oracle_try(expected_pairs *found, int32_t i, int32_t j, const int32_t shift
 
 /* Fills in a pair's geometry from its i, j and shift, and says whether the pair rule holds. */
 bool apply_pair_rule(const search_case *setup, pair *p);
+/* With cutoffs by type, this returns the largest of them. */
 double reach_without_margin(abut_reach reach, double ri, double rj);
+/* Returns the reach without the margin, between row i and particle j. */
+double contact_between(const search_case *setup, int64_t i, int64_t j);
 
 /* dot(x, dual[a]) is x's coordinate along box vector a, and 1 / |dual[a]| is the box's width. */
 void dual_vectors(const scene *s, point dual[3]);

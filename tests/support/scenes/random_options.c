@@ -66,6 +66,38 @@ void add_random_filters(scene *s, int64_t targets) {
   if (one_in(3)) add_random_exclusions(s, targets);
 }
 
+/* Ids are needed, since the default ones would depend on the index base. */
+void vary_exclusions(scene *s, const scene *targets) {
+  if (!s->exclusion_offsets) return;
+  const int64_t count = s->exclusion_offsets[s->count];
+  if (targets->ids && !one_in(4)) s->excluded_ids = NEW(int64_t, count);
+  if (!one_in(3)) s->exclusion_tags = NEW(uint8_t, count);
+  for (int64_t k = 0; k < count; k++) {
+    /* A few ids match a particle's in their low bits alone. */
+    uint64_t change =
+        one_in(20) ? ONE_OF(uint64_t, 1 << 16, (uint64_t)1 << 32, (uint64_t)1 << 63) : 0;
+    if (s->excluded_ids)
+      s->excluded_ids[k] = (int64_t)((uint64_t)targets->ids[s->exclusions[k]] ^ change);
+    if (s->exclusion_tags) s->exclusion_tags[k] = (uint8_t)below(4);
+  }
+}
+
+void vary_outputs(outputs *o, const expected_pairs *expected) {
+  if (o->layout == ABUT_LAYOUT_COUNTS) return;
+  if (one_in(2)) o->fields |= (uint32_t)random_bits() & (FLOAT32_FIELDS | ABUT_FIELD_TAG);
+  if (one_in(3)) o->fields |= ABUT_FIELD_TAG;
+  if (one_in(4)) {
+    o->fields &= ~(uint32_t)(PAIR_FIELDS | FLOAT32_FIELDS);
+    o->flags |= ABUT_LIST_TAGS_IN_J;
+  }
+  const int32_t width = longest_row(expected) + ONE_OF(int32_t, 0, 0, 1, 7, 40);
+  if (one_in(2) || width * rows_of(&expected->setup)->count > 3000000) return;
+  o->layout = ABUT_LAYOUT_PADDED;
+  o->width = width ? width : 1;
+  o->filler = ONE_OF(int32_t, -1, 0, 1, INT32_MAX);
+  if (one_in(2)) o->flags = (o->flags & ~(uint32_t)ABUT_LIST_SORTED) | ABUT_LIST_COLUMN_MAJOR;
+}
+
 abut_grid_options random_grid_options(const expected_pairs *built) {
   abut_grid_options options = backend_variant((int)below(18));
   if (one_in(6)) options = (abut_grid_options){0};
@@ -77,7 +109,7 @@ abut_grid_options random_grid_options(const expected_pairs *built) {
   if (one_in(3))
     options.table_size =
         small ? ONE_OF(int64_t, 1, 2, 7, 27, 64, 100, 1000, 70000) : (int64_t)(count * 0.37) + 1;
-  if (one_in(3) && (small || !built->setup.particles->radii))
+  if (one_in(3) && (small || !(built->setup.particles->radii || built->setup.particles->types)))
     options.cell_size =
         fabs(largest_reach(&built->setup)) * (small ? ONE_OF(double, 1e-9, 1, 1.7, 40, 1e12) : 1.3);
   return options;

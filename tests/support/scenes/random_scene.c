@@ -82,11 +82,36 @@ static abut_reach random_reach(scene *s, double unit) {
   return cutoff_reach(one_in(30) ? 0 : unit, margin);
 }
 
+static void add_random_types(scene *s, int64_t type_count) {
+  const int64_t rare_odds = ONE_OF(int64_t, 1, 1, 20);
+  s->types = NEW(int32_t, s->count);
+  for (int64_t i = 0; i < s->count; i++)
+    s->types[i] = one_in(rare_odds) ? (int32_t)below(type_count) : 0;
+}
+
+/* The types' sizes may be far apart, and the table need not be additive in them. */
+static abut_reach random_type_reach(scene *s, double unit, double margin) {
+  const int64_t types = one_in(30) && s->count < 200 ? 256 : ONE_OF(int64_t, 1, 2, 2, 3, 5, 9, 20);
+  const double spread = ONE_OF(double, 1, 1.5, 30), scatter = ONE_OF(double, 1, 1.3, 4);
+  const int64_t zero_odds = ONE_OF(int64_t, 2, 8, 1000);
+  double *sizes = NEW(double, types), *cutoffs = NEW(double, types *types);
+  for (int64_t a = 0; a < types; a++) {
+    sizes[a] = unit / 2 * (a ? log_uniform(1, spread) : 1);
+    for (int64_t b = 0; b <= a; b++) {
+      const double cutoff = (sizes[a] + sizes[b]) * log_uniform(1 / scatter, scatter);
+      cutoffs[a * types + b] = cutoffs[b * types + a] = one_in(zero_odds) ? 0 : cutoff;
+    }
+  }
+  add_random_types(s, types);
+  return type_reach(cutoffs, types, margin);
+}
+
 /* Returns the power mean of the particles' own reaches, with the dimension as the power. */
 static double typical_reach(const scene *s, abut_reach reach, double unit) {
   double sum = 0;
   for (int64_t i = 0; i < s->count; i++) {
-    double own = reach_without_margin(reach, radius_of(s, i), radius_of(s, i)) + reach.margin;
+    double own =
+        contact_between(&(search_case){.particles = s, .reach = reach}, i, i) + reach.margin;
     sum += pow(fmax(own, 0) / unit, s->dimensions);
   }
   return sum > 0 ? unit * pow(sum / (double)s->count, 1.0 / s->dimensions) : unit;
@@ -187,9 +212,7 @@ static void displace(scene *s, double reach, int32_t type) {
 /* Puts x[i] at, or very near, its reach from particle j or from a periodic image of j. */
 static void put_near_reach(const search_case *setup, point *x, int64_t i, int64_t j) {
   const scene *s = setup->particles;
-  double distance =
-      reach_without_margin(setup->reach, radius_of(rows_of(setup), i), radius_of(s, j)) +
-      setup->reach.margin;
+  double distance = contact_between(setup, i, j) + setup->reach.margin;
   double relative_offset = ldexp(ONE_OF(double, -1, 1), -(int)below(56));
   distance *= one_in(20) ? 0 : 1 + relative_offset;
   point direction;
@@ -213,6 +236,8 @@ static search_case random_case(scene_spec wanted) {
   s->periodic = (uint32_t)ONE_OF(int64_t, 0, 7, below(8)) & ((1u << s->dimensions) - 1);
   double unit = random_unit(wanted.type);
   search_case setup = {.particles = s, .reach = random_reach(s, unit)};
+  if (wanted.molecular && unit > 1e-12 && unit < 1e12 && one_in(2))
+    setup.reach = random_type_reach(s, unit, setup.reach.margin);
   double reach = typical_reach(rounded(s, wanted.type), setup.reach, unit);
   bool lattice = one_in(8);
   point box[3] = {{0}};
@@ -225,6 +250,8 @@ static search_case random_case(scene_spec wanted) {
     if (one_in(odds)) put_near_reach(&setup, s->x, i, i - 1);
   rounded(s, wanted.type);
   if (wanted.filtered) add_random_filters(s, s->count);
+  if (wanted.molecular) vary_exclusions(s, s);
+  if (wanted.ghost_count && one_in(2)) s->ghost_count = one_in(10) ? s->count : below(s->count + 1);
   return setup;
 }
 
@@ -242,7 +269,7 @@ expected_pairs *random_variation(const expected_pairs *built) {
   abut_reach *reach = &setup.reach;
   if (one_in(2)) reach->margin -= fabs(largest_reach(&setup)) * log_uniform(1e-4, 1.2);
   if (one_in(2)) reach->cutoff *= uniform(0, 1);
-  if (reach->kind != ABUT_REACH_CUTOFF && one_in(2))
+  if (reach->kind != ABUT_REACH_CUTOFF && !reach->cutoffs && one_in(2))
     reach->kind = ONE_OF(int32_t, ABUT_REACH_LARGEST, ABUT_REACH_GATHER);
   setup.ghosts = one_in(2) ? ABUT_GHOSTS_ONCE : ABUT_GHOSTS_ALWAYS;
   return oracle(setup);
@@ -261,6 +288,7 @@ static search_case random_query_case(const expected_pairs *built, scene_spec wan
   if (one_in(3))
     setup.reach = one_in(2) ? cutoff_reach(unit, 0) : radius_reach(ABUT_REACH_GATHER, 0);
   if (setup.reach.kind != ABUT_REACH_CUTOFF) add_random_radii(queries, unit);
+  if (setup.reach.cutoffs) add_random_types(queries, setup.reach.type_count);
   rounded(queries, wanted.type);
   for (int64_t i = 0; s->count && i < queries->count; i++) {
     put_near_reach(&setup, queries->x, i, i % s->count);
@@ -269,6 +297,7 @@ static search_case random_query_case(const expected_pairs *built, scene_spec wan
   }
   rounded(queries, wanted.type);
   if (wanted.filtered) add_random_filters(queries, s->count);
+  if (wanted.molecular) vary_exclusions(queries, s);
   return setup;
 }
 

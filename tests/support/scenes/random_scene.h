@@ -9,7 +9,8 @@ typedef struct {
   int64_t count;
   int32_t type;
   bool filtered;
-
+  bool molecular;   /* The scene may have cutoffs by type, and exclusions by id or with tags. */
+  bool ghost_count; /* Its last particles may be ghosts by a count. */
 } scene_spec;
 
 /* Generates a scene and a reach, and returns them with their expected pairs. */
@@ -24,6 +25,12 @@ expected_pairs *random_queries(const expected_pairs *built, scene_spec wanted, i
 
 /* Gives a scene ids and some of the filters. Its exclusions name particles below `targets`. */
 void add_random_filters(scene *s, int64_t targets);
+
+/* Turns a scene's exclusions, if it has any, into ones by id or with tags, or both. */
+void vary_exclusions(scene *s, const scene *targets);
+
+/* Makes the outputs padded or gives them tags or float32 geometry, or leaves them alone. */
+void vary_outputs(outputs *o, const expected_pairs *expected);
 
 /* These functions use as many random numbers on each back end, so a seed gives both the same
  * geometry. */

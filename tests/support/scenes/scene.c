@@ -50,7 +50,11 @@ scene *scene_copy(const scene *from) {
   s->categories = copy_of(s->categories, s->count, sizeof *s->categories);
   s->masks = copy_of(s->masks, s->count, sizeof *s->masks);
   s->bodies = copy_of(s->bodies, s->count, sizeof *s->bodies);
+  s->types = copy_of(s->types, s->count, sizeof *s->types);
   if (!s->exclusion_offsets) return s;
+  s->excluded_ids =
+      copy_of(s->excluded_ids, s->exclusion_offsets[s->count], sizeof *s->excluded_ids);
+  s->exclusion_tags = copy_of(s->exclusion_tags, s->exclusion_offsets[s->count], 1);
   s->exclusions = copy_of(s->exclusions, s->exclusion_offsets[s->count], sizeof *s->exclusions);
   s->exclusion_offsets = copy_of(s->exclusion_offsets, s->count + 1, sizeof *s->exclusion_offsets);
   return s;
@@ -112,6 +116,9 @@ void note_scene(const char *label, const scene *s) {
        s->dimensions, low, high, min_radius, max_radius, s->ids ? " ids" : "",
        s->roles ? " roles" : "", s->categories ? " categories" : "", s->masks ? " masks" : "",
        s->bodies ? " bodies" : "", s->exclusion_offsets ? " exclusions" : "");
+  if (s->ghost_count || s->excluded_ids || s->exclusion_tags)
+    note("  ghost count %" PRId64 "%s%s", s->ghost_count,
+         s->excluded_ids ? ", exclusions by id" : "", s->exclusion_tags ? ", tags" : "");
   const point *b = s->box;
   if (s->periodic)
     note("  periodic %u, box (%g %g %g) (%g %g %g) (%g %g %g)", s->periodic, b[0][0], b[0][1],
@@ -119,6 +126,6 @@ void note_scene(const char *label, const scene *s) {
 }
 
 void note_reach(const char *label, abut_reach reach) {
-  static const char *const kinds[] = {"auto", "cutoff", "contact", "largest", "gather"};
+  static const char *const kinds[] = {"auto", "cutoff", "contact", "largest", "gather", "types"};
   note("%s: %s, cutoff %.17g, margin %.17g", label, kinds[reach.kind], reach.cutoff, reach.margin);
 }

@@ -20,6 +20,10 @@ typedef struct {
   int64_t *bodies;
   int64_t *exclusion_offsets;
   int32_t *exclusions;
+  int64_t *excluded_ids; /* If set, the library is given these in place of `exclusions`. */
+  uint8_t *exclusion_tags;
+  int32_t *types;
+  int64_t ghost_count;
 } scene;
 
 /* These functions create scenes in open 3D space. */
@@ -43,18 +47,31 @@ scene *rounded(scene *s, int32_t type);
 /* Adds `boxes` times a box vector to a position. */
 void move_by_box(const scene *s, point x, int axis, double boxes);
 
-static inline int role_of(const scene *s, int64_t i) { return s->roles ? s->roles[i] : 0; }
+static inline int64_t owned_count(const scene *s) { return s->count - s->ghost_count; }
+static inline int role_of(const scene *s, int64_t i) {
+  if (s->roles && s->roles[i]) return s->roles[i];
+  return i < owned_count(s) ? ABUT_ROLE_OWNED : ABUT_ROLE_GHOST;
+}
 static inline int64_t id_of(const scene *s, int64_t i, int32_t index_base) {
   return s->ids ? s->ids[i] : i + index_base;
 }
 static inline double radius_of(const scene *s, int64_t i) { return s->radii ? s->radii[i] : 0; }
 
 static inline abut_reach cutoff_reach(double cutoff, double margin) {
-  return (abut_reach){sizeof(abut_reach), ABUT_REACH_CUTOFF, 0, cutoff, margin};
+  return (abut_reach){
+      .size = sizeof(abut_reach), .kind = ABUT_REACH_CUTOFF, .cutoff = cutoff, .margin = margin};
 }
 
 static inline abut_reach radius_reach(int32_t kind, double margin) {
-  return (abut_reach){sizeof(abut_reach), kind, 0, 0, margin};
+  return (abut_reach){.size = sizeof(abut_reach), .kind = kind, .margin = margin};
+}
+
+static inline abut_reach type_reach(const double *cutoffs, int64_t type_count, double margin) {
+  return (abut_reach){.size = sizeof(abut_reach),
+                      .kind = ABUT_REACH_TYPES,
+                      .margin = margin,
+                      .cutoffs = cutoffs,
+                      .type_count = type_count};
 }
 
 void note_scene(const char *label, const scene *s);
