@@ -114,9 +114,8 @@ ABUT_INLINE void abut_begin_params(const abut_build_args *args, const abut_input
   params->extent = abut_double_of(stats->extent);
   const abut_particle_data *particles = &args->ingest.to;
   params->particles = *particles;
-  params->first_filtered = abut_has_filters_beyond_roles(particles)
-                               ? 0
-                               : particles->count - (int32_t)stats->from_first_ghost;
+  params->first_ghost = particles->count - (int32_t)stats->from_first_ghost;
+  params->first_filtered = abut_has_filters_beyond_roles(particles) ? 0 : params->first_ghost;
   if (!params->error_flag) abut_set_error_bounds(params, particles);
   if (!params->error_flag) params->count = (int32_t)stats->active;
 }

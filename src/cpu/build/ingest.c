@@ -1,7 +1,7 @@
 /* The ingest, which checks and copies the caller's particles and gathers the input statistics.
- * Where the particles have only positions and radii, a chunk is copied in bulk and checked through
- * its minimum and maximum. Otherwise, or if that check fails, each particle goes through the
- * kernels of core/build/ingest_kernels.h, which find the one in error. */
+ * Where all of a chunk's particles are active, their positions and radii are copied in bulk and
+ * checked through its minimum and maximum. Otherwise, or if that check fails, each particle goes
+ * through the kernels of core/build/ingest_kernels.h, which find the one in error. */
 #include "core/build/box_setup.h"
 #include "core/build/ingest_kernels.h"
 #include "core/runtime/call.h"
@@ -19,11 +19,20 @@
 enum { CHUNK_SIZE = 8192 };
 
 ABUT_INLINE void ingest_each(const abut_ingest_args *args, bool is_float32, bool has_radii,
-                             int32_t live, abut_chunk chunk, abut_partial_stats *partial) {
-  const bool has_attributes = abut_has_attributes(&args->to);
+                             abut_chunk chunk, abut_partial_stats *partial) {
   for (int32_t i = (int32_t)chunk.begin; i < chunk.end; ++i)
-    if (!has_attributes || abut_ingest_attributes(args, live, i, partial))
-      abut_ingest_point(args, is_float32, has_radii, i, partial);
+    if (abut_is_active(&args->to, i)) abut_ingest_point(args, is_float32, has_radii, i, partial);
+}
+
+/* Returns true if all the chunk's particles are active. */
+static bool ingest_attributes(abut_ingest_args args, int32_t live, abut_chunk chunk,
+                              abut_partial_stats *partial) {
+  abut_partial_stats own = *partial;
+  bool all_active = true;
+  for (int32_t i = (int32_t)chunk.begin; i < chunk.end; ++i)
+    all_active &= abut_ingest_attributes(&args, live, i, &own);
+  *partial = own;
+  return all_active;
 }
 
 /* Copies positions and radii whose numbers have `size` bytes, and writes 0 for z in two dimensions.
@@ -63,7 +72,7 @@ typedef struct ingest_context {
   const abut_loops *loops;
 } ingest_context;
 
-/* Ingests a chunk of particles without attributes. Returns false if they must be checked one by
+/* Ingests the points of a chunk of active particles. Returns false if they must be checked one by
  * one. */
 static bool ingest_in_bulk(const ingest_context *context, abut_chunk chunk,
                            abut_partial_stats *partial) {
@@ -83,16 +92,18 @@ static void ingest(const void *shared, abut_chunk_queue *queue) {
   const abut_ingest_args args = ((const ingest_context *)shared)->args;
   abut_partial_stats partial = {0};
   const int32_t live = abut_live_count(&args, &partial);
-  const bool in_bulk = args.to.count && !abut_has_attributes(&args.to);
   for (abut_chunk chunk; abut_take_chunk(queue, &chunk);) {
     chunk.end = ABUT_MIN(chunk.end, args.to.count);
-    if (in_bulk && ingest_in_bulk(shared, chunk, &partial)) continue;
+    const bool all_active =
+        !abut_has_attributes(&args.to) || ingest_attributes(args, live, chunk, &partial);
+    if (all_active && args.to.count && !args.to.types && ingest_in_bulk(shared, chunk, &partial))
+      continue;
     if (args.to.is_float32 && !args.to.has_radii)
-      ingest_each(&args, true, false, live, chunk, &partial);
+      ingest_each(&args, true, false, chunk, &partial);
     else if (args.to.is_float32)
-      ingest_each(&args, true, true, live, chunk, &partial);
+      ingest_each(&args, true, true, chunk, &partial);
     else
-      ingest_each(&args, false, args.to.has_radii, live, chunk, &partial);
+      ingest_each(&args, false, args.to.has_radii, chunk, &partial);
   }
   abut_merge_stats(args.stats, &partial);
 }

@@ -15,23 +15,22 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a span's key is its lower half");
 
-/* Returns the mask of abut_may_be_listed between particle i and each of LANES others. */
-ABUT_INLINE uint32_t may_be_listed(const abut_exclusion_span *spans, int32_t i,
-                                   const int32_t *others) {
-  const vuint both = (vuint)gather_ints(spans, others);
-  const vint difference = (vint)((both - spans[i].key) << 16) >> 16;
-  const vint distance = vmaxi((vint)(both >> 16), broadcast_int(spans[i].distance));
+/* Returns the mask of abut_may_be_listed between one span and a vector of others. */
+ABUT_INLINE uint32_t may_be_listed(abut_exclusion_span own, vint others) {
+  const vint difference = (vint)(((vuint)others - own.key) << 16) >> 16;
+  const vint distance = vmaxi((vint)((vuint)others >> 16), broadcast_int(own.distance));
   return ~sign_mask((distance - difference) | (distance + difference));
 }
 
 /* Tags the entries of a row of the grid's own particles, which lie in consecutive slots. */
 ABUT_INLINE void tag_row(const abut_tag_args *args, int32_t i, int64_t begin, int64_t end) {
   const abut_list *list = &args->list;
+  const abut_exclusion_span *spans = args->to.exclusion_spans;
   for (int64_t first = begin; first < end; first += LANES) {
     const uint32_t count = (uint32_t)ABUT_MIN(end - first, (int64_t)LANES);
     int32_t others[LANES];
     store_ints(others, load_first(list->j + first, count, i + list->base) - list->base);
-    for (uint32_t near = may_be_listed(args->to.exclusion_spans, i, others) & first_lanes(count);
+    for (uint32_t near = may_be_listed(spans[i], gather_ints(spans, others)) & first_lanes(count);
          near; near &= near - 1) {
       const int lane = abut_lowest_bit(near);
       abut_store_tag(args, first + lane, abut_tag_of_pair(args, i, others[lane]));

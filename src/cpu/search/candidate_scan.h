@@ -29,9 +29,11 @@ typedef struct loop_variant {
 /* This is one particle of a cluster, set up as a query. */
 typedef struct cluster_particle {
   vector_prefilter prefilter;
-  const float *radii; /* the candidates', or their cutoffs by type */
-  int32_t i;          /* its index in the caller's order */
-  uint32_t entry;     /* its own entry in the candidate list */
+  /* These are the candidates' own arrays, or what candidate_filters.h and type_cutoffs.h make of
+   * them. */
+  const float *x, *radii;
+  int32_t i;      /* its index in the caller's order */
+  uint32_t entry; /* its own entry in the candidate list */
 } cluster_particle;
 
 /* Returns all ones in the lanes whose candidates may go in the query's row: those of higher index
@@ -49,7 +51,7 @@ ABUT_INLINE void scan_vector(scan_result *result, const cluster_particle *query,
                              const candidate_list *list, loop_variant variant, size_t at,
                              bool all_eligible, int32_t *to) {
   vint residuals =
-      residuals_at(&query->prefilter, (position_arrays){list->x, list->y, list->z, query->radii},
+      residuals_at(&query->prefilter, (position_arrays){query->x, list->y, list->z, query->radii},
                    variant.has_radii, at);
   if (!all_eligible) residuals &= eligible_lanes(query, list, variant.list_kind, at);
   add_to_scan(result, residuals, list->index + at, keeps_hits(variant.pass), to);

@@ -7,7 +7,7 @@
 #include "core/search/pair_test.h"
 #include "core/search/search_args.h"
 #include "cpu/list/pair_buffer.h"
-#include "cpu/search/filters.h"
+#include "cpu/search/hit_filters.h"
 #include "cpu/search/level_candidates.h"
 #include "cpu/search/pair_test.h"
 #include "cpu/search/prefilter.h"

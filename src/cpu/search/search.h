@@ -16,12 +16,13 @@
 #include "cpu/list/pass.h"
 #include "cpu/runtime/cache.h"
 #include "cpu/runtime/parallel_for.h"
+#include "cpu/search/candidate_filters.h"
 #include "cpu/search/candidate_list.h"
 #include "cpu/search/candidate_scan.h"
 #include "cpu/search/cluster.h"
 #include "cpu/search/exact_points.h"
-#include "cpu/search/filters.h"
 #include "cpu/search/general_traversal.h"
+#include "cpu/search/hit_filters.h"
 #include "cpu/search/level_candidates.h"
 #include "cpu/search/level_range.h"
 #include "cpu/search/level_scan.h"
@@ -48,6 +49,7 @@ typedef struct search_state {
   level_candidates other_levels; /* the coarser ones, or all for query points */
   exact_points exact;
   candidate_cutoffs cutoffs;
+  candidate_filters filters;
 } search_state;
 
 ABUT_INLINE cluster_particle cluster_particle_at(const abut_view *view, bool has_radii,
@@ -59,7 +61,7 @@ ABUT_INLINE cluster_particle cluster_particle_at(const abut_view *view, bool has
   prefilter.shifted[0] = view->x[sorted_index];
   prefilter.shifted[1] = view->y[sorted_index];
   prefilter.shifted[2] = view->z[sorted_index];
-  return (cluster_particle){broadcast_prefilter(&prefilter, has_radii), list->radius,
+  return (cluster_particle){broadcast_prefilter(&prefilter, has_radii), list->x, list->radius,
                             view->order[sorted_index], (uint32_t)sorted_index - cluster->begin};
 }
 
@@ -129,9 +131,10 @@ static void gather_coarser_levels(const abut_search_args *args, search_state *st
 }
 
 /* Finds the neighbours of each particle of a cluster. The local copies of the structs cannot alias
- * the pair buffer, and so can stay in registers. */
-ABUT_INLINE void search_cluster(pair_buffer *buffer, loop_variant variant, search_state *state,
-                                const candidate_list *list) {
+ * the pair buffer, and so can stay in registers. `has_extras` is a constant, and false if the
+ * particles have neither filters nor types. */
+ABUT_INLINE void search_cluster(pair_buffer *buffer, loop_variant variant, bool has_extras,
+                                search_state *state, const candidate_list *list) {
   const abut_search_args *args = &buffer->pass.search;
   const abut_view view = args->grid.view;
   const level_range range = state->level_range;
@@ -139,19 +142,22 @@ ABUT_INLINE void search_cluster(pair_buffer *buffer, loop_variant variant, searc
   const uint32_t count = list->count;
   const bool has_coarser = variant.has_radii && range.level > view.params->levels;
   const level_candidates *coarse = &state->other_levels;
-  const bool has_filters = args->has_filters, writes_images = buffer->writes_images;
+  const bool has_filters = has_extras && args->has_filters,
+             filters_hits = has_extras && has_hit_filters(args),
+             writes_images = buffer->writes_images;
   /* The plain scan is skipped where it cannot be enough. It records no images. */
   const bool needs_pair_test = state->mostly_uncertain || (cluster.boundary_flags && writes_images);
-  /* Filters need the hits themselves, which a count does not keep. */
+  /* Some filters need the hits themselves, which a count does not keep. */
   const loop_variant storing = {FILL, variant.list_kind, variant.has_radii};
-  const bool stores_for_filters = !keeps_hits(variant.pass) && has_filters;
+  const bool stores_for_filters = !keeps_hits(variant.pass) && filters_hits;
   if (!has_rows(variant.pass) && !has_coarser && !state->had_hits &&
       has_no_neighbours(&view, variant, &range, list))
     return;
   count_distance_tests(buffer, variant.pass, (uint64_t)count * (cluster.end - cluster.begin));
-  const bool has_types = variant.has_radii && args->rule.kind == ABUT_REACH_TYPES;
+  const bool has_types = has_extras && variant.has_radii && args->rule.kind == ABUT_REACH_TYPES;
   uint32_t found = 0;
-  state->cutoffs.type = -1;
+  if (has_types) state->cutoffs.type = -1;
+  if (has_filters) gather_filters(&state->filters, &args->grid.view.particles, list);
   for (size_t sorted_index = cluster.begin; sorted_index < cluster.end; ++sorted_index) {
     if (has_coarser && sorted_index >= coarse->end)
       gather_coarser_levels(args, state, sorted_index);
@@ -167,6 +173,8 @@ ABUT_INLINE void search_cluster(pair_buffer *buffer, loop_variant variant, searc
         scan_levels(buffer, coarse, &view, variant.pass, variant.list_kind, true, sorted_index);
       continue;
     }
+    if (has_filters)
+      query.x = apply_filters(&state->filters, &args->grid.view.particles, list, query.i);
     if (has_types) use_cutoffs(&query, &state->cutoffs, list, args);
     begin_row(buffer, variant.pass, query.i);
     int32_t *hits = buffer_tail(buffer);
@@ -175,7 +183,7 @@ ABUT_INLINE void search_cluster(pair_buffer *buffer, loop_variant variant, searc
                                                     : scan(&query, list, count, variant, hits);
     const bool uncertain = sign_mask(uncertain_lanes(&query.prefilter, result.least_certain));
     uint32_t length = (uint32_t)result.hits;
-    if (has_filters && !needs_pair_test && !uncertain && needs_filters(args, query.i, hits, length))
+    if (filters_hits && !needs_pair_test && !uncertain)
       length = filter_hits(args, query.i, hits, length);
     if (RARELY(needs_pair_test || uncertain || length == NEEDS_PAIR_TEST))
       length = search_exact(buffer, state, list, sorted_index, uncertain);
@@ -198,6 +206,7 @@ ABUT_INLINE void search_level_range(pair_buffer *buffer, loop_variant variant,
   const abut_cell_list grid = buffer->pass.search.grid;
   const abut_level level = *state->level_range.level;
   const uint32_t end = state->level_range.end;
+  const bool has_extras = grid.view.particles.has_filters || grid.view.particles.types;
   candidate_list *ready = NULL, *next = state->lists;
   for (uint32_t sorted_index = state->level_range.begin; !buffer->stopped;) {
     sorted_index = skip_empty_rows(buffer, variant.pass, sorted_index, end);
@@ -211,8 +220,10 @@ ABUT_INLINE void search_level_range(pair_buffer *buffer, loop_variant variant,
       if (RARELY(state->mostly_uncertain)) prefetch_exact_points(&buffer->pass.search, next);
       sorted_index = cluster.end;
     }
-    if (ready && ready->count <= MAX_CANDIDATES)
-      search_cluster(buffer, variant, state, ready);
+    if (ready && ready->count <= MAX_CANDIDATES && has_extras)
+      search_cluster(buffer, variant, true, state, ready);
+    else if (ready && ready->count <= MAX_CANDIDATES)
+      search_cluster(buffer, variant, false, state, ready);
     else if (ready)
       traverse_queries(buffer, (abut_chunk){ready->cluster.begin, ready->cluster.end});
     if (!more) return;
