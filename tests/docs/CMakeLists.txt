@@ -48,6 +48,9 @@ extract_all(simulator c abut_grid_create radius_stride stiffness abut_tracker_cr
 extract_all(profiling c abut_grid_statistics)
 add_docs_test(simulator simulator.c)
 
+extract_all(molecular c ghost_count type_count excluded_ids abut_result_create)
+add_docs_test(molecular molecular.c)
+
 extract_all(visits c abut_grid_create omp abut_query_visitor abut_row_block abut_neighbours_of)
 extract_all(visits cuda sum_densities)
 add_docs_test(visits visits.c)

@@ -7,20 +7,12 @@
 #include "core/list/tag_kernels.h"
 #include "core/runtime/bits.h"
 #include "cpu/runtime/parallel_for.h"
+#include "cpu/search/exclusion_spans.h"
 #include "cpu/simd/simd.h"
 #include <abut/detail/compiler.h>
 #include <abut/detail/particles.h>
 #include <stdint.h>
 #include <string.h>
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a span's key is its lower half");
-
-/* Returns the mask of abut_may_be_listed between one span and a vector of others. */
-ABUT_INLINE uint32_t may_be_listed(abut_exclusion_span own, vint others) {
-  const vint difference = (vint)(((vuint)others - own.key) << 16) >> 16;
-  const vint distance = vmaxi((vint)((vuint)others >> 16), broadcast_int(own.distance));
-  return ~sign_mask((distance - difference) | (distance + difference));
-}
 
 /* Tags the entries of a row of the grid's own particles, which lie in consecutive slots. */
 ABUT_INLINE void tag_row(const abut_tag_args *args, int32_t i, int64_t begin, int64_t end) {

@@ -6,7 +6,7 @@
 #include "core/runtime/bits.h"
 #include "core/search/pair_test.h"
 #include "core/search/search_args.h"
-#include "cpu/list/tags.h"
+#include "cpu/search/exclusion_spans.h"
 #include "cpu/simd/simd.h"
 #include <abut/detail/compiler.h>
 #include <abut/detail/particles.h>

@@ -38,3 +38,4 @@
 #include "cuda/list/append_buffer.cuh"
 #include "cuda/list/count_buffer.cuh"
 #include "cuda/list/fill_buffer.cuh"
+#include "cuda/list/padding.cuh"

@@ -13,7 +13,6 @@
 #include "core/search/prefilter_setup.h"
 #include "core/search/search_args.h"
 #include "cuda/list/count_cache.cuh"
-#include "cuda/list/padding.cuh"
 #include "cuda/list/pair_buffer.cuh"
 #include "cuda/runtime/launch.cuh"
 #include "cuda/runtime/warp.cuh"

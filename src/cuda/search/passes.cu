@@ -1,6 +1,5 @@
 /* The launches of each pass of a search. Only the device knows which traversal serves a periodic
  * grid or query points, so both are launched for those, and one of them does nothing. */
-#include "core/list/pass_output.h"
 #include "core/runtime/call.h"
 #include "core/runtime/timer.h"
 #include "core/search/search_args.h"

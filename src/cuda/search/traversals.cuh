@@ -2,7 +2,7 @@
  * that instantiates one takes long to compile, so there are several. */
 #pragma once
 
-#include "core/list/pass_output.h"
+#include "core/backend.h"
 #include "core/runtime/call.h"
 #include "core/search/search_args.h"
 
