@@ -12,13 +12,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Beyond this many particles, the counting sort's records no longer fit in the L2 cache. */
-enum { MAX_FOR_COUNTING_SORT = 1 << 21 };
-
 static int32_t choose_sort(int32_t wanted, const abut_build_args *args) {
-  if (!abut_cuda_fits_counting_sort(args)) return ABUT_SORT_RADIX;
-  if (wanted != ABUT_SORT_AUTO) return wanted;
-  return args->ingest.to.count <= MAX_FOR_COUNTING_SORT ? ABUT_SORT_COUNTING : ABUT_SORT_RADIX;
+  return wanted != ABUT_SORT_RADIX && abut_cuda_fits_counting_sort(args) ? ABUT_SORT_COUNTING
+                                                                         : ABUT_SORT_RADIX;
 }
 
 /* A search borrows the build's scratch for its count cache, so the counting sort asks for enough
@@ -33,7 +29,6 @@ static int64_t build_scratch(abut_call *call, const abut_build_args *args, int32
 
 static void build(abut_call *call, const abut_build_args *args,
                   const abut_cell_list_arrays *arrays) {
-  abut_cuda_grid_params(call, args);
   if (arrays->sort == ABUT_SORT_RADIX)
     abut_cuda_radix_sort(call, args, arrays);
   else

@@ -48,6 +48,8 @@ void abut_cuda_ingest(struct abut_call *call, const struct abut_ingest_args *arg
 void abut_cuda_find_crowded_levels(struct abut_call *call, const struct abut_build_args *args);
 
 /* build/grid_params.cu */
+/* Returns true for particles that have only positions, in three dimensions. */
+bool abut_cuda_has_only_positions(const struct abut_build_args *args);
 /* Ingests the particles, and then chooses the grid parameters. */
 void abut_cuda_grid_params(struct abut_call *call, const struct abut_build_args *args);
 
@@ -55,7 +57,7 @@ void abut_cuda_grid_params(struct abut_call *call, const struct abut_build_args 
 /* Does the same in one kernel, for particles that have only positions, in three dimensions. */
 void abut_cuda_ingest_fused(struct abut_call *call, const struct abut_build_args *args);
 
-/* build/counting_sort.cu */
+/* build/counting_sort.cu; each sort includes the ingest and the grid parameters */
 bool abut_cuda_fits_counting_sort(const struct abut_build_args *args);
 int64_t abut_cuda_counting_scratch(const struct abut_build_args *args);
 void abut_cuda_counting_sort(struct abut_call *call, const struct abut_build_args *args,

@@ -116,6 +116,30 @@ static void a_box_about_twice_the_reach(void) {
   expect_scene(s, cutoff_reach(1, 0));
 }
 
+/* A build on CUDA may keep the cells of the one before it, but only if they are still right. */
+static void small_changes_from_build_to_build(void) {
+  scene *s = unit_gas(full_or_quick(3000, 1000));
+  search_case setup = {.particles = one_in(2) ? in_cube(s, 15) : s, .reach = cutoff_reach(1, 0)};
+  const int32_t type = one_in(2);
+  abut_grid *grid = default_grid();
+  for (int step = 0; step < 12; step++) {
+    scope outer = scope_open();
+    const int64_t change = below(8);
+    note("step %d, change %d", step, (int)change);
+    for (int64_t i = 0; i < s->count; i++) s->x[i][below(3)] += uniform(-0.05, 0.05);
+    if (change == 0) setup.reach.cutoff *= 1.02;
+    if (change == 1) s->box[2][2] *= 0.99;
+    if (change == 2) s->box[1][0] += 0.02 * s->box[0][0];
+    if (change == 3) s->count -= 7;
+    if (change == 4) s->x[0][0] = s->x[0][0] > 1e6 ? 0 : 1e7;
+    OK(abut_build, grid,
+       &input_new(rounded(s, type), (input_layout){.type = type, .where = IN_DEVICE})->particles,
+       &setup.reach);
+    expect_search(grid, half_outputs[0], oracle(setup));
+    scope_close(outer);
+  }
+}
+
 static void expect_queries(abut_grid *grid, abut_result *result, outputs asked,
                            const expected_pairs *expected) {
   const abut_search_options options = {.size = sizeof options,
@@ -235,6 +259,6 @@ TEST_MAIN(SEEDED(more_size_classes_than_levels, 12), SEEDED(heaps_of_mixed_sizes
           SEEDED(a_huge_sphere_as_a_floor, 6), SEEDED(a_sphere_wider_than_a_thin_box, 12),
           SEEDED(clumps_far_apart, 10), SEEDED(bonds_listed_once_and_twice, 16),
           SEEDED(a_box_about_twice_the_reach, 40), SEEDED(query_points_of_any_reach, 40),
-          SEEDED(query_points_at_the_edges, 4), SEEDED(boulders_with_long_rows, 6),
-          SEEDED(a_few_wide_query_points, 12), SEEDED(very_many_query_points, 2),
-          CASE(queries_in_a_result_reserved_for_refresh))
+          SEEDED(query_points_at_the_edges, 4), SEEDED(small_changes_from_build_to_build, 8),
+          SEEDED(boulders_with_long_rows, 6), SEEDED(a_few_wide_query_points, 12),
+          SEEDED(very_many_query_points, 2), CASE(queries_in_a_result_reserved_for_refresh))

@@ -99,7 +99,8 @@ typedef struct abut_grid_params {
    * face twice, the largest R is positive and no shift can overflow. */
   bool single_wrap;
   bool nearest_images; /* Every pair of the grid's particles lies in its nearest image. */
-  uint8_t unused[15];  /* keeps `levels` where programs built with version 1 of the view read it */
+  bool keeps_layout;   /* On CUDA, the build has binned in the cells of the one before it. */
+  uint8_t unused[14];  /* keeps `levels` where programs built with version 1 of the view read it */
   abut_level levels[ABUT_MAX_LEVELS]; /* the coarsest first */
   abut_reach_bound bound;
   /* This copy serves code that is not inlined, and so cannot read a kernel's arguments. */

@@ -155,11 +155,14 @@ static build prepare(abut_call *call, abut_grid *grid, const abut_particles *par
   return b;
 }
 
-/* The input statistics must be zero before a build. Each back end either zeroes them as a build
- * starts or leaves them zero as it ends, so only newly allocated ones need zeroing here. */
-static void zero_new_stats(abut_call *call, abut_grid *grid, abut_input_stats *stats) {
-  if (!grid->has_zeroed_stats) ABUT_RUN(call, zero, stats, sizeof *stats);
-  grid->has_zeroed_stats |= abut_ok(call);
+/* The input statistics must be zero before a build, and the parameters zero or those of an earlier
+ * build. Each back end either zeroes the statistics as a build starts or leaves them zero as it
+ * ends, so only newly allocated memory needs zeroing here. */
+static void zero_new_state(abut_call *call, abut_grid *grid, const abut_build_args *args) {
+  if (grid->has_zeroed_state) return;
+  ABUT_RUN(call, zero, args->ingest.stats, sizeof *args->ingest.stats);
+  ABUT_RUN(call, zero, args->params, sizeof *args->params);
+  grid->has_zeroed_state = abut_ok(call);
 }
 
 static void enqueue(abut_call *call, const build *b) {
@@ -196,7 +199,7 @@ void abut_enqueue_build(abut_call *call, abut_grid *grid, const abut_particles *
   build b = prepare(call, grid, particles, &box, abut_adopt_rule(call, grid, *rule));
   if (!abut_ok(call)) return;
 
-  zero_new_stats(call, grid, b.args.ingest.stats);
+  zero_new_state(call, grid, &b.args);
   abut_timer_restart(call, ABUT_STAGE_INGEST);
   abut_begin_stage(call, ABUT_STAGE_INGEST);
   abut_begin_staging(call, &grid->store, &b.args.ingest.from);
@@ -218,7 +221,7 @@ void abut_reserve_build(abut_call *call, abut_grid *grid, const abut_particles *
   const abut_box_input box = {.periodic = particles->periodic, .dimensions = particles->dimensions};
   const build b = prepare(call, grid, particles, &box, abut_adopt_rule(call, grid, *rule));
   ABUT_DRY_RUN(call, enqueue(call, &b));
-  zero_new_stats(call, grid, b.args.ingest.stats);
+  zero_new_state(call, grid, &b.args);
   ABUT_RUN(call, zero, b.args.params, sizeof *b.args.params);
   ABUT_RUN(call, zero, b.arrays.starts, 4 * ((int64_t)b.args.buckets + 1));
   abut_synchronise(call);

@@ -56,7 +56,7 @@ struct abut_grid {
   abut_particle_store store;
   abut_type_table type_table;
   abut_buffer buffers[ABUT_GRID_BUFFERS];
-  bool has_zeroed_stats; /* see zero_new_stats in build.c */
+  bool has_zeroed_state; /* see zero_new_state in build.c */
   abut_timer timer;
   abut_statistic statistics[ABUT_MAX_STATISTICS];
   /* The float32 distance tests that the latest statistics' search made. The number depends on the

@@ -31,11 +31,15 @@ void abut_upload_state(const abut_call *call, const abut_step_handle *step) {
 }
 
 void abut_finish_step(abut_call *call, abut_step_handle *step) {
-  const abut_step_status *status = step->host_state;
   abut_begin_stage(call, ABUT_STAGE_NONE);
   call->cancel = NULL; /* The step's outputs are complete, so it is too late to cancel it. */
   if (abut_is_asynchronous(call)) return;
   abut_download_state(call, step);
+  abut_report_step(call, step);
+}
+
+void abut_report_step(abut_call *call, const abut_step_handle *step) {
+  const abut_step_status *status = step->host_state;
   if (abut_ok(call))
     call->status =
         abut_report_error(status->error, status->needed, step->context->base, call->error);

@@ -42,6 +42,9 @@ void abut_upload_state(const abut_call *call, const abut_step_handle *step);
 /* Ends a step. Unless the call is asynchronous, it waits, and takes on the step's own failure. */
 void abut_finish_step(abut_call *call, abut_step_handle *step);
 
+/* Ends a step whose state has been downloaded since its last work, and so need not wait again. */
+void abut_report_step(abut_call *call, const abut_step_handle *step);
+
 /* Enqueues the clearing of the first failure. */
 void abut_clear_step(abut_call *call, const abut_step_handle *step);
 

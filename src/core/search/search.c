@@ -424,6 +424,13 @@ static void record_search(const search *s) {
   s->result->updated_tracker = NULL;
 }
 
+/* Returns true if the search's last work on a device was the download of its total. */
+static bool ends_with_download(const search *s) {
+  const abut_result *result = s->result;
+  return abut_backend_of(s->call)->device && s->appends && !result->step.reserved &&
+         !abut_has_geometry(result) && !abut_wants_tags(&result->options) && !s->list.involved;
+}
+
 void abut_run_search(abut_call *call, const abut_grid *grid, const abut_request *request,
                      abut_result *result) {
   if (request->queries) abut_check_particle_memory(call, request->queries);
@@ -445,7 +452,10 @@ void abut_run_search(abut_call *call, const abut_grid *grid, const abut_request 
   if (call->status == ABUT_ERROR_MEMORY) abut_result_fail_for_memory(call, result);
   result->grid = request->queries ? NULL : grid;
   result->generation = grid->generation;
-  abut_finish_step(call, &result->step);
+  if (ends_with_download(&s))
+    abut_report_step(call, &result->step);
+  else
+    abut_finish_step(call, &result->step);
 }
 
 void abut_reserve_search(abut_call *call, const abut_grid *grid, const abut_request *request,

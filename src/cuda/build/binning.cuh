@@ -70,7 +70,7 @@ __device__ __forceinline__ void store_cell(const abut_cell_list_arrays &arrays,
 template <typename Use>
 void with_build_variant(const sort_args &args, Use use) {
   with_flag(args.arrays.boundary_flags, [&](auto periodic) {
-    with_flag(args.particles.has_radii || args.particles.has_filters,
+    with_flag(args.particles.has_radii || args.particles.roles || args.particles.has_filters,
               [&](auto has_radii_or_filters) { use(periodic, has_radii_or_filters); });
   });
 }

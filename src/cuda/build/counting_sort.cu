@@ -28,16 +28,15 @@
 namespace abut {
 namespace {
 
-/* Returns a mask whose bit e says that the thread's item e belongs in the cell list. The tile has
- * `count` particles, from index `first` on. */
+/* Returns a mask whose bit e says that item e, one of the thread's `items`, belongs in the cell
+ * list. The tile begins at index `first`. */
 template <bool HasRadiiOrFilters>
-__device__ uint32_t binned_items(const sort_args &args, uint32_t first, uint32_t count) {
-  const uint32_t items = (count + sort_threads - 1 - threadIdx.x) / sort_threads;
+__device__ uint32_t binned_items(const sort_args &args, uint32_t first, uint32_t items) {
   if (!(HasRadiiOrFilters && args.particles.roles) && !abut_needs_range_check(args.params))
-    return (1U << items) - 1;
+    return items;
   uint32_t binned = 0;
 #pragma unroll 1
-  for (uint32_t e = 0; e < items; ++e)
+  for (uint32_t e = 0; items >> e; ++e)
     binned |= uint32_t{is_binned<HasRadiiOrFilters>(args, first + item_index(e))} << e;
   return binned;
 }
@@ -46,64 +45,22 @@ template <bool Periodic, bool HasRadiiOrFilters>
 __global__ void __launch_bounds__(sort_threads, 2)
     partition_tile(const __grid_constant__ sort_args args,
                    const __grid_constant__ tile_partitions to) {
-  /* The three arrays are used one after another. The records pass through in two halves. */
-  __shared__ union {
-    uint32_t starts[max_bins];
-    record records[items_per_block / 2];
-    float radii[items_per_block];
-  } shared;
-  for (uint32_t bin = threadIdx.x; bin < to.bins; bin += sort_threads) shared.starts[bin] = 0;
-  __syncthreads();
+  __shared__ tile_storage shared;
+  tile_partitioner tile(to, shared, blockIdx.x, args.particles.count);
   await_previous_kernel();
-  const uint32_t first = blockIdx.x * to.tile_size,
-                 count = min(args.particles.count - first, to.tile_size);
-  if (!args.params->level_count) return;
+  if (!args.params->level_count || args.params->keeps_layout) return;
 
   const int bits = bin_bits(abut_bucket_count(args.params), to.bins);
-  const uint32_t binned = binned_items<HasRadiiOrFilters>(args, first, count);
-  /* An item beyond the end of the tile reads the last particle, and is never written. */
-  const auto index = [&](int e) {
-    return static_cast<int32_t>(first + min(item_index(e), count - 1));
-  };
-  const auto point = [&](int e) { return abut_get_point(&args.particles, index(e)); };
-  record records[items_per_thread];
-  uint32_t slots[items_per_thread];
+  const uint32_t binned = binned_items<HasRadiiOrFilters>(args, tile.first, tile.all_items());
+  const auto point = [&](int e) { return abut_get_point(&args.particles, tile.particle(e)); };
 #pragma unroll
   for (int e = 0; e < items_per_thread; ++e) {
-    if (e * sort_threads >= count) break;
-    const abut_binned_particle particle =
-        bin_particle<Periodic, HasRadiiOrFilters>(args, index(e), point(e));
-    const uint32_t bin = slots[e] = particle.bucket >> bits;
-    records[e] = {
-        {particle.position[0], particle.position[1], particle.position[2]},
-        make_tag(item_index(e), particle.bucket - (bin << bits), particle.boundary_flags)};
+    if (!tile.has_round(e)) break;
+    tile.set(e, bin_particle<Periodic, HasRadiiOrFilters>(args, tile.particle(e), point(e)), bits);
   }
-  /* The atomic addition counts each bin, and gives the item its rank within the bin. A slot holds
-   * bin * items_per_block + rank until the scan, and then the item's position in the partitioned
-   * tile. */
-#pragma unroll
-  for (int e = 0; e < items_per_thread; ++e)
-    if (binned >> e & 1)
-      slots[e] = slots[e] * items_per_block + atomicAdd(&shared.starts[slots[e]], 1);
-  const uint32_t total = scan_in_block(shared.starts, to.bins);
-#pragma unroll
-  for (int e = 0; e < items_per_thread; ++e)
-    slots[e] = binned >> e & 1
-                   ? shared.starts[slots[e] / items_per_block] + slots[e] % items_per_block
-                   : no_slot;
-
-  uint16_t *const starts = to.starts + blockIdx.x * (to.bins + 1);
-  for (uint32_t bin = threadIdx.x; bin <= to.bins; bin += sort_threads)
-    starts[bin] = static_cast<uint16_t>(bin < to.bins ? shared.starts[bin] : total);
-  const auto slot = [&](int e) { return slots[e]; };
-  write_in_order(
-      shared.records, total, slot, [&](int e) { return records[e]; },
-      [&](uint32_t k, record value) { to.records[first + k] = value; });
+  tile.write(binned);
   if (HasRadiiOrFilters && to.radii)
-    write_in_order(
-        shared.radii, total, slot,
-        [&](int e) { return abut_float32_length(args.params, point(e).radius); },
-        [&](uint32_t k, float value) { to.radii[first + k] = value; });
+    tile.write_radii([&](int e) { return abut_float32_length(args.params, point(e).radius); });
 }
 
 __global__ void __launch_bounds__(sort_threads, 2)
@@ -188,6 +145,10 @@ void abut_cuda_counting_sort(abut_call *call, const abut_build_args *args,
     partitions.radii = reinterpret_cast<float *>(partitions.records + sort.particles.count);
   partitions.starts = reinterpret_cast<uint16_t *>(scratch + partition_bytes(sort.particles));
 
+  if (abut_cuda_has_only_positions(args))
+    ingest_and_partition(call, *args, partitions);
+  else
+    abut_cuda_grid_params(call, args);
   abut_begin_stage(call, ABUT_STAGE_KEYS);
   with_build_variant(sort, [&](auto periodic, auto has_radii_or_filters) {
     launch(call, partition_tile<periodic(), has_radii_or_filters()>,

@@ -1,7 +1,10 @@
-/* The data that the first pass of the counting sort leaves for the second: a record for each
- * particle, grouped by bin within each tile. counting_sort.cu describes tiles and bins. */
+/* The first pass of the counting sort, and the data that it leaves for the second: a record for
+ * each particle, grouped by bin within each tile. counting_sort.cu describes tiles and bins. */
 #pragma once
 
+#include "core/build/binning.h"
+#include "core/build/grid_params.h"
+#include "core/runtime/call.h"
 #include "cuda/build/counting_sort_block.cuh"
 #include <cstdint>
 
@@ -44,5 +47,89 @@ struct tile_partitions {
 __device__ inline int bin_bits(uint32_t buckets, uint32_t bins) {
   return max(__clz(static_cast<int>(bins)) - __clz(static_cast<int>(buckets - 1)) + 1, 0);
 }
+
+/* The three arrays are used one after another. The records pass through in two halves. */
+union tile_storage {
+  uint32_t starts[max_bins];
+  record records[items_per_block / 2];
+  float radii[items_per_block];
+};
+
+/* All the threads of a block construct this, set their items, and write the tile's records. */
+class tile_partitioner {
+public:
+  const uint32_t first, count; /* of the tile's particles */
+
+  __device__ tile_partitioner(const tile_partitions &to, tile_storage &shared, uint32_t tile,
+                              uint32_t particles)
+      : first(tile * to.tile_size), count(min(particles - first, to.tile_size)), to_(to),
+        shared_(shared), tile_(tile) {
+    for (uint32_t bin = threadIdx.x; bin < to.bins; bin += sort_threads) shared.starts[bin] = 0;
+    __syncthreads();
+  }
+
+  /* Returns true if any thread has an item e. */
+  __device__ bool has_round(int e) const { return e * sort_threads < count; }
+
+  /* An item beyond the end of the tile has the last particle, and is never written. */
+  __device__ int32_t particle(int e) const {
+    return static_cast<int32_t>(first + min(item_index(e), count - 1));
+  }
+
+  /* Returns a mask with a bit for each item that the thread has. */
+  __device__ uint32_t all_items() const {
+    return (1U << (count + sort_threads - 1 - threadIdx.x) / sort_threads) - 1;
+  }
+
+  /* `bits` is the value of bin_bits. */
+  __device__ void set(int e, const abut_binned_particle &binned, int bits) {
+    const uint32_t bin = slots_[e] = binned.bucket >> bits;
+    records_[e] = {{binned.position[0], binned.position[1], binned.position[2]},
+                   make_tag(item_index(e), binned.bucket - (bin << bits), binned.boundary_flags)};
+  }
+
+  /* Writes the items in a mask. The atomic addition counts each bin, and gives the item its rank
+   * within the bin. A slot holds bin * items_per_block + rank until the scan, and then the item's
+   * position in the partitioned tile. */
+  __device__ void write(uint32_t items) {
+#pragma unroll
+    for (int e = 0; e < items_per_thread; ++e)
+      if (items >> e & 1)
+        slots_[e] = slots_[e] * items_per_block + atomicAdd(&shared_.starts[slots_[e]], 1);
+    total_ = scan_in_block(shared_.starts, to_.bins);
+#pragma unroll
+    for (int e = 0; e < items_per_thread; ++e)
+      slots_[e] = items >> e & 1
+                      ? shared_.starts[slots_[e] / items_per_block] + slots_[e] % items_per_block
+                      : no_slot;
+
+    uint16_t *const starts = to_.starts + tile_ * (to_.bins + 1);
+    for (uint32_t bin = threadIdx.x; bin <= to_.bins; bin += sort_threads)
+      starts[bin] = static_cast<uint16_t>(bin < to_.bins ? shared_.starts[bin] : total_);
+    write_in_order(
+        shared_.records, total_, [&](int e) { return slots_[e]; },
+        [&](int e) { return records_[e]; },
+        [&](uint32_t k, record value) { to_.records[first + k] = value; });
+  }
+
+  template <typename Radius>
+  __device__ void write_radii(Radius radius_of_item) const {
+    write_in_order(
+        shared_.radii, total_, [&](int e) { return slots_[e]; }, radius_of_item,
+        [&](uint32_t k, float value) { to_.radii[first + k] = value; });
+  }
+
+private:
+  const tile_partitions &to_;
+  tile_storage &shared_;
+  const uint32_t tile_;
+  uint32_t total_ = 0;
+  record records_[items_per_thread];
+  uint32_t slots_[items_per_thread];
+};
+
+/* Ingests particles that have only positions, and chooses the grid parameters. If those keep the
+ * layout of the previous build, it has written the partitions too. */
+void ingest_and_partition(abut_call *call, const abut_build_args &args, const tile_partitions &to);
 
 } // namespace abut

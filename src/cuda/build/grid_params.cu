@@ -61,16 +61,21 @@ __global__ void __launch_bounds__(params_threads)
   take_stats(args, shared);
   compute_params_in_block(
       args, shared, [&] { abut_take_sample(&args, &shared.params, threadIdx.x, &shared.sample); });
+  publish_params(args, shared);
 }
 
 } // namespace
 } // namespace abut
 
+bool abut_cuda_has_only_positions(const abut_build_args *args) {
+  return args->ingest.from.dimensions == 3 && !args->ingest.to.has_radii &&
+         !abut_has_attributes(&args->ingest.to);
+}
+
 void abut_cuda_grid_params(abut_call *call, const abut_build_args *args) {
   using namespace abut;
   const abut_particle_data &particles = args->ingest.to;
-  if (args->ingest.from.dimensions == 3 && !particles.has_radii &&
-      !abut_has_attributes(&particles)) {
+  if (abut_cuda_has_only_positions(args)) {
     abut_cuda_ingest_fused(call, args);
     return;
   }

@@ -14,7 +14,7 @@
 
 namespace abut {
 
-/* The block has a thread for each sample on each axis. */
+/* The block needs a thread for each sample on each axis. */
 constexpr int params_threads = 3 * ABUT_SAMPLES;
 
 struct params_storage {
@@ -68,14 +68,14 @@ __device__ inline void sort_sample(params_storage &shared) {
   __syncthreads();
 }
 
-/* Computes the parameters from `shared.stats`, and copies them to args.params. Thread k calls
+/* Computes `shared.params` from `shared.stats`. Thread k calls
  * `take_sample` to store sample k. Steps that do not depend on each other go to different warps, so
  * that they run at the same time. */
 template <typename TakeSample>
 __device__ void compute_params_in_block(const abut_build_args &args, params_storage &shared,
                                         TakeSample take_sample) {
   static_assert(ABUT_MAX_LEVELS <= warp_size);
-  assert(blockDim.x == params_threads);
+  assert(blockDim.x >= params_threads);
   const int thread = static_cast<int>(threadIdx.x);
   const bool has_radii = args.ingest.to.has_radii;
   abut_grid_params *const params = &shared.params;
@@ -101,7 +101,10 @@ __device__ void compute_params_in_block(const abut_build_args &args, params_stor
     if (thread == 0) abut_pack_levels(params);
     __syncthreads();
   }
-  copy_by_block<abut_grid_params>(args.params, params);
+}
+
+__device__ inline void publish_params(const abut_build_args &args, const params_storage &shared) {
+  copy_by_block<abut_grid_params>(args.params, &shared.params);
 }
 
 } // namespace abut

@@ -102,6 +102,7 @@ void abut_cuda_radix_sort(abut_call *call, const abut_build_args *args,
   cub::DoubleBuffer<int32_t> indices(reinterpret_cast<int32_t *>(scratch + array_bytes(args)),
                                      arrays->order);
 
+  abut_cuda_grid_params(call, args);
   abut_begin_stage(call, ABUT_STAGE_KEYS);
   with_build_variant(sort, [&](auto periodic, auto has_radii_or_filters) {
     launch(call, make_keys<periodic(), has_radii_or_filters()>, per_particle, sort, keys.Current(),

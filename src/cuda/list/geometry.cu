@@ -56,23 +56,6 @@ __device__ abut_entry_geometry geometry_of(const abut_geometry_args &args,
   return geometry;
 }
 
-/* Stores three numbers for each slot of a line. They pass through shared memory, so that each store
- * of the warp covers whole sectors. `count` is the number of the line's slots that exist. */
-template <typename To, typename From>
-__device__ void store_vectors(To *array, int64_t slot, int count, const From values[3]) {
-  __shared__ To staged[threads / warp_size][3 * warp_size];
-  if (!array) return;
-  To *const own = staged[threadIdx.x / warp_size];
-  __syncwarp();
-  ABUT_EACH_AXIS(k) own[3 * lane() + k] = static_cast<To>(values[k]);
-  __syncwarp();
-  To *const line = array + 3 * (slot - lane());
-  ABUT_EACH_AXIS(k) {
-    if (k * warp_size + lane() < 3 * count)
-      __stcs(line + k * warp_size + lane(), own[k * warp_size + lane()]);
-  }
-}
-
 template <row_source Source, bool Plain>
 __global__ void __launch_bounds__(threads, resident_blocks)
     compute_geometry(const __grid_constant__ abut_geometry_args args, abut_device_count slots) {
@@ -85,9 +68,12 @@ __global__ void __launch_bounds__(threads, resident_blocks)
         i < 0 ? abut_entry_geometry{} : geometry_of<Plain>(args, unshifted, slot, i);
     const auto count = static_cast<int>(min(end - (slot - lane()), int64_t{warp_size}));
     if (Source == row_source::offsets && list.i && i >= 0) __stcs(list.i + slot, i + list.base);
-    store_vectors(list.shift, slot, count, geometry.separation.shift);
-    store_vectors(list.vector, slot, count, geometry.separation.vector);
-    store_vectors(list.vector32, slot, count, geometry.separation.vector);
+    const auto store = [&](auto *array, const auto *values) {
+      if (array) store_triples<threads>(array + 3 * (slot - lane()), count, values);
+    };
+    store(list.shift, geometry.separation.shift);
+    store(list.vector, geometry.separation.vector);
+    store(list.vector32, geometry.separation.vector);
     if (slot < end) abut_store_scalars(&list, slot, &geometry);
   });
 }

@@ -1,4 +1,5 @@
-/* Reductions over a warp. All its 32 lanes must call them together, unless they say otherwise. */
+/* Reductions and stores by a whole warp. All its 32 lanes must call them together, unless they say
+ * otherwise. */
 #pragma once
 
 #include "core/runtime/atomics.h"
@@ -52,6 +53,21 @@ __device__ __forceinline__ void warp_add(uint64_t *sum, uint64_t value) {
   const bool small = __all_sync(all_lanes, value <= UINT32_MAX / warp_size);
   const uint64_t total = small ? warp_sum(static_cast<uint32_t>(value)) : warp_sum(value);
   if (lane() == 0 && total) abut_atomic_add(sum, total);
+}
+
+/* Stores three numbers for each of the first `count` lanes, one after another. They pass through
+ * shared memory, so that each store covers whole sectors. The block has `Threads` threads. */
+template <int Threads, typename To, typename From>
+__device__ void store_triples(To *to, int count, const From values[3]) {
+  __shared__ To staged[3 * Threads];
+  To *const own = staged + 3 * (threadIdx.x - lane());
+  __syncwarp();
+#pragma unroll
+  for (int k = 0; k < 3; ++k) own[3 * lane() + k] = static_cast<To>(values[k]);
+  __syncwarp();
+#pragma unroll
+  for (int k = 0; k < 3 * warp_size; k += warp_size)
+    if (k + lane() < 3 * count) to[k + lane()] = own[k + lane()];
 }
 
 /* Peers are the lanes that construct this together with the same key. Any lanes may. The first of
