@@ -55,7 +55,7 @@ if(ABUT_HAS_CUDA)
     cuda/runtime/copy.cu cuda/runtime/device.c cuda/runtime/graph.c cuda/runtime/scan.cu
     cuda/build/counting_sort.cu cuda/build/grid_params.cu cuda/build/ingest.cu
     cuda/build/ingest_fused.cu cuda/build/kept_layout.cu cuda/build/occupancy.cu
-    cuda/build/radix_sort.cu
+    cuda/build/radix_sort.cu cuda/build/sort_filters.cu
     cuda/search/fast_append.cu cuda/search/fast_count.cu cuda/search/fast_fill.cu
     cuda/search/fast_padded.cu cuda/search/general_traversal.cu cuda/search/passes.cu
     cuda/search/query_points.cu

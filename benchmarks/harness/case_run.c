@@ -41,6 +41,11 @@ static const struct {
 #else
     {"nanoflann", NULL},
 #endif
+#ifdef BENCH_TREENSEARCH
+    {"treensearch", &method_treensearch},
+#else
+    {"treensearch", NULL},
+#endif
 };
 
 static const bench_method *find_method(const char *name) {

@@ -43,8 +43,8 @@ typedef struct bench_method {
   void (*close)(void *state); /* This is called even if `open` failed. */
 } bench_method;
 
-extern const bench_method method_cpu, method_cuda, method_nanoflann, method_brute_force,
-    method_textbook_hash, method_gpu_scan, method_gpu_table, method_cpu_step, method_cuda_step,
-    method_cpu_run, method_cuda_run;
+extern const bench_method method_cpu, method_cuda, method_nanoflann, method_treensearch,
+    method_brute_force, method_textbook_hash, method_gpu_scan, method_gpu_table, method_cpu_step,
+    method_cuda_step, method_cpu_run, method_cuda_run;
 
 #endif

@@ -22,13 +22,17 @@ def _finished(search: Callable[[], Any], entries_per_pair: int) -> Step:
     return step
 
 
-def vesin(scene: Scene) -> dict[str, Step]:
+def vesin(scene: Scene, full: bool) -> dict[str, Step]:
     from vesin import NeighborList
 
-    xyz, box = cupy.asarray(scene.xyz, dtype=np.float64), cupy.zeros((3, 3))
-    periodic = cupy.zeros(3, dtype=bool)
-    finder = NeighborList(cutoff=scene.cutoff, full_list=False, algorithm="cell_list")
-    return {"": _finished(lambda: finder.compute(xyz, box, periodic, "P", copy=False)[0], 1)}
+    has_box = scene.box is not None
+    xyz, periodic = cupy.asarray(scene.xyz, dtype=np.float64), cupy.full(3, has_box)
+    box = cupy.asarray(scene.box, dtype=np.float64) if has_box else cupy.zeros((3, 3))
+    finder = NeighborList(cutoff=scene.cutoff, full_list=full, algorithm="cell_list")
+    wanted = "PS" if has_box else "P"
+    return {
+        "": _finished(lambda: finder.compute(xyz, box, periodic, wanted, copy=False)[0], 1 + full)
+    }
 
 
 def matscipy(scene: Scene) -> dict[str, Step]:

@@ -24,10 +24,11 @@ from runner.outcome import UNAVAILABLE, Outcome
 # A Step builds and searches once, waits for the result, and returns the number of pairs.
 Step = Callable[[], int]
 # A Settings function returns a Step for each setting that is worth trying on a scene. That of a
-# peer with whole steps also takes the output, and whether a step builds the grid.
+# peer with full lists also takes whether the list is full. That of a peer with whole steps takes
+# the output, and whether a step builds the grid.
 Settings = Callable[..., dict[str, Step]]
 
-TIMEOUT_SECONDS = 20  # A case that takes longer than this is stopped.
+TIMEOUT_SECONDS = 60  # A case that takes longer than this is stopped.
 ENOUGH_SECONDS = 1.0  # No more steps are taken after this long.
 
 
@@ -37,15 +38,20 @@ class Peer:
     function: str  # This names its Settings function, as module.name.
     tolerance: float = 0  # A float32 peer's total may be wrong by this fraction.
     whole_steps: int = 0  # If this is not 0, a Step makes so many whole steps, and no list.
+    full_lists: bool = False
+    periodic: bool = False  # In a periodic box it gives shifts too.
 
 
 PEERS = {
     "scipy": Peer("scipy", "peers.on_cpu.scipy"),
     "scipy-tuned": Peer("scipy", "peers.on_cpu.scipy_tuned"),
     "vesin": Peer("vesin", "peers.on_cpu.vesin"),
-    "vesin-cuda": Peer("vesin", "peers.on_gpu.vesin"),
+    "vesin-cuda": Peer("vesin", "peers.on_gpu.vesin", full_lists=True, periodic=True),
+    "nvalchemi": Peer(
+        "nvalchemi-toolkit-ops", "peers.nvalchemi.cell_lists", 1e-6, full_lists=True, periodic=True
+    ),
     "matscipy-cuda": Peer("matscipy-neighbours", "peers.on_gpu.matscipy"),
-    "warp": Peer("warp-lang", "peers.warp_grid.warp", tolerance=1e-6),
+    "warp": Peer("warp-lang", "peers.warp_grid.warp", tolerance=1e-6, full_lists=True),
     "warp-step": Peer("warp-lang", "peers.warp_steps.steps", tolerance=1e-5, whole_steps=10),
 }
 
@@ -69,13 +75,20 @@ def _time(step: Step, repetitions: int) -> tuple[float, int]:
 
 def _load(peer: Peer) -> Settings:
     # vesin imports PyTorch if it can, which takes seconds.
-    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
+    if peer.distribution == "vesin":
+        sys.modules.setdefault("torch", None)  # type: ignore[arg-type]
     # It also takes the first library named like NVRTC, and CuPy would load its built-ins first.
     with contextlib.suppress(OSError):
         ctypes.CDLL(f"{os.environ.get('CUDA_PATH', '/usr/local/cuda')}/lib64/libnvrtc.so")
     module, _, name = peer.function.rpartition(".")
     steps: Settings = getattr(importlib.import_module(module), name)
     return steps
+
+
+def _can_list(peer: Peer, scene: workloads.Scene, output: list[str]) -> bool:
+    if scene.radii is not None or output[0] not in ["half", "csr"][: 1 + peer.full_lists]:
+        return False
+    return not output[1:] if scene.box is None else peer.periodic and output[1:] == ["shifts"]
 
 
 def _measure_here(case: str, repetitions: int) -> Outcome:
@@ -85,8 +98,10 @@ def _measure_here(case: str, repetitions: int) -> Outcome:
         version = importlib.metadata.version(peer.distribution)
         if peer.whole_steps:
             steps = _load(peer)(scene, output[0], "built" not in output)
-        elif output != ["half"] or scene.radii is not None or scene.box is not None:
-            return Outcome(note=f"{UNAVAILABLE}only for half lists of equal radii in open space")
+        elif not _can_list(peer, scene, output):
+            return Outcome(note=f"{UNAVAILABLE}this peer has no such list")
+        elif peer.full_lists:
+            steps = _load(peer)(scene, output[0] == "csr")
         else:
             steps = _load(peer)(scene)
     except ImportError as error:

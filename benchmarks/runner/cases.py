@@ -69,6 +69,7 @@ CPU_METHODS = {
 GPU_METHODS = {
     "matscipy-neighbours": "matscipy-cuda/{}/half",
     "vesin": "vesin-cuda/{}/half",
+    "nvalchemi": "nvalchemi/{}/half",
     "Warp": "warp/{}/half",
     "abut": "cuda/{}/half",
 }
@@ -203,6 +204,22 @@ def _peer_ratios(methods: dict[str, str]) -> list[Measurement]:
     ]
 
 
+def _lists_against_peers() -> list[Measurement]:
+    """Compares half and full lists on the GPU with each peer's, in random order and cell order."""
+    cases = [
+        f"{scene}-1e6{order}/{output}"
+        for scene in ("granular", "fluid", "liquid")
+        for order in ("", "-ordered")
+        for output in ("half", "csr")
+    ]
+    cases += [f"liquid-{count}-ordered-periodic/csr/shifts" for count in ("1e5", "1e6")]
+    return [
+        Measurement(f"{peer}/{case}", f"cuda/{case}")
+        for case in cases
+        for peer in ("warp", "vesin-cuda", "nvalchemi")
+    ]
+
+
 def _steps(method: str, ways: list[str], targets: dict[str, float]) -> list[Measurement]:
     """Times whole steps by each way, and then visits in harder scenes beside the plain one."""
     sph, pass_alone = f"{method}/fluid-1e6-ordered/sph", f"{method}/liquid-1e6-ordered/lj/built"
@@ -317,6 +334,11 @@ GROUPS: dict[str, list[Measurement]] = {
     "compare-targets": _against_peers(),
     "compare-cpu": _peer_ratios(CPU_METHODS),
     "compare-gpu": _peer_ratios(GPU_METHODS),
+    "compare-lists": _lists_against_peers(),
+    "compare-treensearch": [
+        faster(f"cpu/{case}/threads=1", f"treensearch/{case}", 3)
+        for case in (f"{scene}-1e6-ordered/csr" for scene in ("granular", "fluid", "liquid"))
+    ],
     "compare-steps": [
         faster("cuda-step/fluid-1e6-ordered/sph/by=visit", "warp-step/fluid-1e6-ordered/sph"),
         faster(

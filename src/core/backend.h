@@ -16,6 +16,7 @@ extern "C" {
 struct abut_append_output;
 struct abut_build_args;
 struct abut_call;
+struct abut_cell_list;
 struct abut_cell_list_arrays;
 struct abut_copy_list;
 struct abut_count_output;
@@ -62,6 +63,10 @@ typedef struct abut_backend {
   void (*ingest)(struct abut_call *call, const struct abut_ingest_args *args);
   void (*build)(struct abut_call *call, const struct abut_build_args *args,
                 const struct abut_cell_list_arrays *arrays);
+
+  /* This function is in build/, or null. It fills the `filters` of a cell list. */
+  void (*sort_filters)(struct abut_call *call, const struct abut_build_args *args,
+                       const struct abut_cell_list *list);
 
   /* This function is in search/, or null. It may sort the ingested query points before the passes,
    * in a part of the search's scratch that it then takes out of `search`. */

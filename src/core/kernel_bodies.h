@@ -2,7 +2,6 @@
 #ifndef ABUT_CORE_KERNEL_BODIES_H
 #define ABUT_CORE_KERNEL_BODIES_H
 
-#include "core/build/filter_kernels.h"
 #include "core/build/fixed_point_kernels.h"
 #include "core/build/query_kernels.h"
 #include "core/build/reorder_kernels.h"

@@ -8,7 +8,6 @@
 /* Each row is X(function, the struct of its arguments). */
 #define ABUT_KERNELS(X)                                                                            \
   X(abut_clear_first_error, abut_clear_args)                                                       \
-  X(abut_sort_filters, abut_sort_filters_args)                                                     \
   X(abut_encode_position, abut_fixed_point_args)                                                   \
   X(abut_count_inactive, abut_inactive_args)                                                       \
   X(abut_append_inactive, abut_inactive_args)                                                      \

@@ -37,7 +37,7 @@ static void build(abut_call *call, const abut_build_args *args,
 
 const abut_backend *abut_cuda_backend(void) {
   /* These thresholds were tuned by measurement. */
-  static const abut_tuning tuning = {.split_from = {1, 5}, .merge_up_to = 8, .sorts_filters = true};
+  static const abut_tuning tuning = {.split_from = {1, 5}, .merge_up_to = 8};
   static const abut_backend backend = {.kind = ABUT_BACKEND_CUDA,
                                        .device = &abut_cuda_device,
                                        .tuning = &tuning,
@@ -53,6 +53,7 @@ const abut_backend *abut_cuda_backend(void) {
                                        .scan = abut_cuda_scan,
                                        .ingest = abut_cuda_ingest,
                                        .build = build,
+                                       .sort_filters = abut_cuda_sort_filters,
                                        .order_queries = abut_cuda_order_queries,
                                        .append_pairs = abut_cuda_append_pairs,
                                        .count_rows = abut_cuda_count_rows,

@@ -68,6 +68,10 @@ int64_t abut_cuda_radix_scratch(struct abut_call *call, const struct abut_build_
 void abut_cuda_radix_sort(struct abut_call *call, const struct abut_build_args *args,
                           const struct abut_cell_list_arrays *arrays);
 
+/* build/sort_filters.cu */
+void abut_cuda_sort_filters(struct abut_call *call, const struct abut_build_args *args,
+                            const struct abut_cell_list *list);
+
 /* search/query_points.cu */
 int64_t abut_cuda_search_scratch(struct abut_call *call, int64_t rows, bool has_query_points);
 void abut_cuda_order_queries(struct abut_call *call, const struct abut_ingest_args *queries,

@@ -112,7 +112,8 @@ typedef struct abut_grid_params {
   /* On the CPU, two particles whose indices differ by more than this exclude each other either in
    * both their rows or in neither. */
   int32_t one_sided_span;
-  int32_t first_ghost; /* No ghost has a lower index. */
+  int32_t first_ghost;      /* No ghost has a lower index. */
+  uint32_t used_categories; /* On CUDA, each bit that any particle's category has. */
 } abut_grid_params;
 
 /* A view is what a search reads of a built grid. */

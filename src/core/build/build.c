@@ -4,7 +4,6 @@
 
 #include "core/backend.h"
 #include "core/build/box_setup.h"
-#include "core/build/filter_kernels.h"
 #include "core/build/fixed_point_kernels.h"
 #include "core/build/grid_params.h"
 #include "core/build/ingest_kernels.h"
@@ -28,7 +27,7 @@
 typedef struct build {
   abut_build_args args;
   abut_cell_list_arrays arrays;
-  abut_sort_filters_args filters;
+  abut_sorted_filters filters;
   abut_fixed_point_args fixed_point; /* all null without ABUT_GRID_VISITS */
 } build;
 
@@ -71,25 +70,24 @@ static abut_cell_list_arrays allocate_cell_list(abut_call *call, abut_grid *grid
   return arrays;
 }
 
-/* The arrays share one allocation, with the widest elements first. */
 static abut_sorted_filters allocate_filters(abut_call *call, abut_grid *grid,
                                             const abut_particle_data *particles) {
+  const int64_t count = particles->count, groups = count / ABUT_PLANE_WIDTH + 2;
   const bool has_bits = particles->categories || particles->masks;
-  const int64_t count = particles->count;
-  const int64_t bits = has_bits ? 8 : 0, bodies = particles->bodies ? 8 : 0;
-  const int64_t spans = particles->exclusion_offsets ? 4 : 0, roles = particles->roles ? 1 : 0;
-  char *block = abut_array(call, &grid->buffers[ABUT_GRID_SORTED_FILTERS], count,
-                           bits + bodies + spans + roles);
-  if (!block) return (abut_sorted_filters){0};
+  abut_buffer *buffers = grid->buffers;
   return (abut_sorted_filters){
-      .bits = bits ? (abut_filter_bits *)block : NULL,
-      .bodies = bodies ? (int64_t *)(block + count * bits) : NULL,
-      .spans = spans ? (abut_exclusion_span *)(block + count * (bits + bodies)) : NULL,
-      .roles = roles ? (uint8_t *)(block + count * (bits + bodies + spans)) : NULL};
+      .categories = abut_array_if(call, has_bits, &buffers[ABUT_GRID_CATEGORIES], 32 * groups, 4),
+      .masks = abut_array_if(call, has_bits, &buffers[ABUT_GRID_MASKS], 32 * groups, 4),
+      .body_hashes = abut_array_if(call, particles->bodies, &buffers[ABUT_GRID_BODY_HASHES],
+                                   ABUT_BODY_PLANES * groups, 4),
+      .ghosts = abut_array_if(call, particles->roles, &buffers[ABUT_GRID_GHOSTS], groups, 4),
+      .bodies = abut_array_if(call, particles->bodies, &buffers[ABUT_GRID_BODIES], count, 8),
+      .spans = abut_array_if(call, particles->exclusion_offsets, &buffers[ABUT_GRID_SPANS], count,
+                             sizeof(abut_exclusion_span))};
 }
 
 static bool sorts_filters(const abut_call *call, const build *b) {
-  return abut_backend_of(call)->tuning->sorts_filters && b->args.ingest.to.has_filters;
+  return abut_backend_of(call)->sort_filters && b->args.ingest.to.has_filters;
 }
 
 static abut_fixed_point_args allocate_fixed_point(abut_call *call, abut_grid *grid, int64_t count) {
@@ -121,9 +119,8 @@ static void record_build(abut_grid *grid, build *b) {
                                      .box = &args->params->box,
                                      .buckets = arrays->buckets,
                                      .boundary_flags = arrays->boundary_flags,
-                                     .filters = b->filters.to,
+                                     .filters = b->filters,
                                      .periodic = args->box.periodic};
-  b->filters.view = grid->cell_list.view;
   b->fixed_point.view = grid->cell_list.view;
   grid->visitor = (abut_visitor){.view = grid->cell_list.view,
                                  .params = b->fixed_point.params,
@@ -144,7 +141,7 @@ static build prepare(abut_call *call, abut_grid *grid, const abut_particles *par
   b.args.ingest = abut_store_prepare(call, &grid->store, particles, &rule);
   b.args.params = abut_array(call, &grid->buffers[ABUT_GRID_PARAMS], 1, sizeof *b.args.params);
   b.arrays = allocate_cell_list(call, grid, &b.args);
-  if (sorts_filters(call, &b)) b.filters.to = allocate_filters(call, grid, &b.args.ingest.to);
+  if (sorts_filters(call, &b)) b.filters = allocate_filters(call, grid, &b.args.ingest.to);
   if (grid->options.flags & ABUT_GRID_VISITS)
     b.fixed_point = allocate_fixed_point(call, grid, particles->count);
   /* A refusal leaves the previous build alone, but a failed allocation has already lost it. */
@@ -165,11 +162,10 @@ static void zero_new_state(abut_call *call, abut_grid *grid, const abut_build_ar
   grid->has_zeroed_state = abut_ok(call);
 }
 
-static void enqueue(abut_call *call, const build *b) {
+static void enqueue(abut_call *call, const abut_grid *grid, const build *b) {
   abut_begin_stage(call, ABUT_STAGE_INGEST);
   ABUT_RUN(call, build, &b->args, &b->arrays);
-  if (sorts_filters(call, b))
-    ABUT_FOR_EACH(call, abut_sort_filters, &b->filters, abut_exactly(b->args.ingest.to.count));
+  if (sorts_filters(call, b)) ABUT_RUN(call, sort_filters, &b->args, &grid->cell_list);
   if (b->fixed_point.params)
     ABUT_FOR_EACH(call, abut_encode_position, &b->fixed_point,
                   abut_exactly(b->args.ingest.to.count));
@@ -203,7 +199,7 @@ void abut_enqueue_build(abut_call *call, abut_grid *grid, const abut_particles *
   abut_timer_restart(call, ABUT_STAGE_INGEST);
   abut_begin_stage(call, ABUT_STAGE_INGEST);
   abut_begin_staging(call, &grid->store, &b.args.ingest.from);
-  enqueue(call, &b);
+  enqueue(call, grid, &b);
   abut_end_staging(call, &grid->store, particles);
   grid->built = abut_ok(call);
   if (!grid->reserved) grid->capacity = particles->count;
@@ -220,7 +216,7 @@ void abut_reserve_build(abut_call *call, abut_grid *grid, const abut_particles *
                         const abut_rule *rule) {
   const abut_box_input box = {.periodic = particles->periodic, .dimensions = particles->dimensions};
   const build b = prepare(call, grid, particles, &box, abut_adopt_rule(call, grid, *rule));
-  ABUT_DRY_RUN(call, enqueue(call, &b));
+  ABUT_DRY_RUN(call, enqueue(call, grid, &b));
   zero_new_state(call, grid, &b.args);
   ABUT_RUN(call, zero, b.args.params, sizeof *b.args.params);
   ABUT_RUN(call, zero, b.arrays.starts, 4 * ((int64_t)b.args.buckets + 1));

@@ -24,17 +24,17 @@ typedef struct abut_cell_list_arrays {
   int32_t sort; /* ABUT_SORT_*, as the back end chose it */
 } abut_cell_list_arrays;
 
-typedef struct ABUT_ALIGNED(8) abut_filter_bits {
-  uint32_t categories, masks;
-} abut_filter_bits;
+enum { ABUT_PLANE_WIDTH = 32, ABUT_BODY_PLANES = 8 };
 
-/* These are the particles' filters by sorted index, on a back end whose tuning asks for them. A
- * filter that the particles lack is null. */
+/* These are the particles' filters by sorted index, on a back end that has `sort_filters`. A filter
+ * that the particles lack is null. A bit plane is a word with one bit for each particle of a group
+ * of ABUT_PLANE_WIDTH. One more group follows the last. */
 typedef struct abut_sorted_filters {
-  abut_filter_bits *bits;
+  uint32_t *categories, *masks; /* [group][32]: a plane for each bit */
+  uint32_t *body_hashes;        /* [group][ABUT_BODY_PLANES] */
+  uint32_t *ghosts;             /* [group] */
   int64_t *bodies;
   abut_exclusion_span *spans;
-  uint8_t *roles;
 } abut_sorted_filters;
 
 typedef struct abut_cell_list {

@@ -29,7 +29,6 @@ enum {
 typedef struct abut_tuning {
   float split_from[ABUT_MAX_SPLIT - 1]; /* From these on, cells are split in two and in three. */
   float merge_up_to;                    /* Up to this, neighbouring size classes share a level. */
-  bool sorts_filters;                   /* The search reads abut_sorted_filters. */
 } abut_tuning;
 
 typedef struct abut_build_args {

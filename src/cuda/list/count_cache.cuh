@@ -13,7 +13,7 @@
 
 namespace abut {
 
-constexpr int max_cached_rows = 6;
+constexpr int max_cached_rows = 8;
 static_assert(max_cached_rows < fill_stack_depth,
               "a fill adds all the cached masks without a flush");
 

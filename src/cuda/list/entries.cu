@@ -11,16 +11,18 @@
 namespace abut {
 namespace {
 
-constexpr int threads = 256;
+constexpr int threads = 256, lines = 4;
 
 __global__ void __launch_bounds__(threads)
     expand_row_indices(const __grid_constant__ abut_list list) {
   await_previous_kernel();
-  for_each_line<row_source::offsets, /*ReadsJ=*/false>(list, list.state->listed,
-                                                       [&](int64_t slot, int32_t i) {
-                                                         if (i >= 0)
-                                                           __stcs(list.i + slot, i + list.base);
-                                                       });
+  const auto store = [&](int64_t slot, const entry(&entries)[lines]) {
+#pragma unroll
+    for (int line = 0; line < lines; ++line)
+      if (entries[line].i >= 0)
+        __stcs(list.i + slot + line * warp_size, entries[line].i + list.base);
+  };
+  for_each_line<row_source::offsets, lines, /*ReadsJ=*/false>(list, list.state->listed, store);
 }
 
 template <row_source Source>
@@ -28,10 +30,19 @@ __global__ void __launch_bounds__(threads)
     tag_entries(const __grid_constant__ abut_tag_args args, abut_device_count slots) {
   await_previous_kernel();
   const int64_t end = abut_actual_count(slots);
-  for_each_line<Source>(args.list, end, [&](int64_t slot, int32_t i) {
-    if (slot < end)
-      abut_store_tag(&args, slot,
-                     i < 0 ? 0 : abut_tag_of_pair(&args, i, args.list.j[slot] - args.list.base));
+  const abut_exclusion_span *const spans = args.same_set ? args.to.exclusion_spans : nullptr;
+  for_each_line<Source, lines>(args.list, end, [&](int64_t slot, const entry(&entries)[lines]) {
+    bool may_be_listed[lines];
+#pragma unroll
+    for (int line = 0; line < lines; ++line) {
+      const auto [i, j] = entries[line];
+      may_be_listed[line] = i >= 0 && (!spans || abut_may_be_listed(spans[i], spans[j]));
+    }
+#pragma unroll
+    for (int line = 0; line < lines && slot < end; ++line, slot += warp_size) {
+      const auto [i, j] = entries[line];
+      abut_store_tag(&args, slot, may_be_listed[line] ? abut_tag_of_pair(&args, i, j) : 0);
+    }
   });
 }
 

@@ -33,48 +33,88 @@ struct unshifted_test {
   }
 };
 
-/* With `Plain`, both sets of particles are float32 and have no radii. */
+/* This is a particle as it was loaded. With `Plain`, both sets of particles are float32 and have no
+ * radii, and it stays in float32, which takes fewer registers. */
 template <bool Plain>
+struct loaded_point {
+  abut_point point{};
+  __device__ void load(const abut_particle_data &from, int32_t i) {
+    point = abut_get_point(&from, i);
+  }
+  __device__ abut_point get() const { return point; }
+};
+
+template <>
+struct loaded_point<true> {
+  float x[3] = {};
+  __device__ void load(const abut_particle_data &from, int32_t i) {
+    ABUT_EACH_AXIS(k) x[k] = __ldg(static_cast<const float *>(from.values) + 3 * int64_t{i} + k);
+  }
+  __device__ abut_point get() const {
+    return {{abut_widen(x[0]), abut_widen(x[1]), abut_widen(x[2])}, 0};
+  }
+};
+
+/* This rare case is kept out of line, so that it costs the loop no registers. */
+__device__ __noinline__ abut_separation shifted_separation(const abut_geometry_args &args,
+                                                           int64_t slot, entry pair) {
+  const abut_point from = abut_get_point(&args.from, pair.i), to = abut_get_point(&args.to, pair.j);
+  return abut_separation_of(&args, abut_has_stored_images(&args), slot, pair.i, pair.j, &from, &to);
+}
+
+template <bool Plain, bool Periodic>
 __device__ abut_entry_geometry geometry_of(const abut_geometry_args &args,
                                            const unshifted_test &unshifted, int64_t slot,
-                                           int32_t i) {
-  const auto point = [](abut_particle_data particles, int32_t index) {
-    particles.is_float32 |= Plain;
-    particles.has_radii &= !Plain;
-    return abut_get_point(&particles, index);
-  };
-  const int32_t j = __ldcs(args.list.j + slot) - args.list.base;
-  const abut_point from = point(args.from, i), to = point(args.to, j);
+                                           entry pair, const abut_point &from,
+                                           const abut_point &to) {
   abut_entry_geometry geometry{};
   double *const d = geometry.separation.vector;
-  ABUT_EACH_AXIS(k) d[k] = abut_add(abut_add(to.x[k], -from.x[k]), unshifted.translation[k]);
+  ABUT_EACH_AXIS(k) {
+    d[k] = abut_add(abut_add(to.x[k], -from.x[k]), Periodic ? unshifted.translation[k] : 0);
+  }
   geometry.separation.squared = abut_dot(d, d);
   geometry.contact_distance =
       Plain ? args.rule.cutoff : abut_contact_distance(&args.rule, from.radius, to.radius);
-  if (!(geometry.separation.squared < unshifted.limit))
-    geometry.separation = abut_separation_of(&args, unshifted.limit < 0, slot, i, j, &from, &to);
+  if (Periodic && !(geometry.separation.squared < unshifted.limit))
+    geometry.separation = shifted_separation(args, slot, pair);
   return geometry;
 }
 
-template <row_source Source, bool Plain>
+/* With `Triples`, the list has fields of three numbers. */
+template <row_source Source, bool Plain, bool Periodic, bool Triples>
 __global__ void __launch_bounds__(threads, resident_blocks)
     compute_geometry(const __grid_constant__ abut_geometry_args args, abut_device_count slots) {
+  constexpr int lines = Plain ? 4 : 2;
   await_previous_kernel();
   const abut_list &list = args.list;
   const int64_t end = abut_actual_count(slots);
   const unshifted_test unshifted(args);
-  for_each_line<Source>(list, end, [&](int64_t slot, int32_t i) {
-    const abut_entry_geometry geometry =
-        i < 0 ? abut_entry_geometry{} : geometry_of<Plain>(args, unshifted, slot, i);
-    const auto count = static_cast<int>(min(end - (slot - lane()), int64_t{warp_size}));
-    if (Source == row_source::offsets && list.i && i >= 0) __stcs(list.i + slot, i + list.base);
-    const auto store = [&](auto *array, const auto *values) {
-      if (array) store_triples<threads>(array + 3 * (slot - lane()), count, values);
-    };
-    store(list.shift, geometry.separation.shift);
-    store(list.vector, geometry.separation.vector);
-    store(list.vector32, geometry.separation.vector);
-    if (slot < end) abut_store_scalars(&list, slot, &geometry);
+  for_each_line<Source, lines>(list, end, [&](int64_t slot, const entry(&entries)[lines]) {
+    loaded_point<Plain> from[lines], to[lines];
+#pragma unroll
+    for (int line = 0; line < lines; ++line) {
+      if (entries[line].i < 0) continue;
+      from[line].load(args.from, entries[line].i);
+      to[line].load(args.to, entries[line].j);
+    }
+    int left = static_cast<int>(min(end - (slot - lane()), int64_t{lines} * warp_size));
+#pragma unroll
+    for (int line = 0; line < lines; ++line, slot += warp_size, left -= warp_size) {
+      const entry pair = entries[line];
+      abut_entry_geometry geometry{};
+      if (pair.i >= 0)
+        geometry = geometry_of<Plain, Periodic>(args, unshifted, slot, pair, from[line].get(),
+                                                to[line].get());
+      if (Source == row_source::offsets && list.i && pair.i >= 0)
+        __stcs(list.i + slot, pair.i + list.base);
+      const auto store = [&](auto *array, const auto *values) {
+        if (Triples && array) store_triples<threads>(array + 3 * (slot - lane()), left, values);
+      };
+      store(list.shift, geometry.separation.shift);
+      store(list.vector, geometry.separation.vector);
+      store(list.vector32, geometry.separation.vector);
+      if (lane() < left) abut_store_scalars(&list, slot, &geometry);
+    }
   });
 }
 
@@ -89,11 +129,18 @@ void abut_cuda_compute_geometry(abut_call *call, const abut_geometry_args *args,
                                 abut_device_count slots) {
   using namespace abut;
   if (args->refreshing) return abut_cuda_for_each.abut_compute_geometry(call, args, slots);
-  with_row_source(args->list, args->list.i && !args->list.offsets, [&](auto source) {
-    constexpr row_source from = decltype(source)::value;
-    launch(call,
-           is_plain(args->from) && is_plain(args->to) ? compute_geometry<from, true>
-                                                      : compute_geometry<from, false>,
-           grid_stride_shape(call, slots.capacity, threads), *args, slots);
+  const abut_list &list = args->list;
+  const bool plain = is_plain(args->from) && is_plain(args->to);
+  with_row_source(list, list.i && !list.offsets, [&](auto source) {
+    with_flag(list.images, [&](auto periodic) {
+      with_flag(list.shift || list.vector || list.vector32, [&](auto triples) {
+        constexpr row_source from = decltype(source)::value;
+        constexpr bool is_periodic = decltype(periodic)::value;
+        launch(call,
+               plain ? compute_geometry<from, true, is_periodic, triples()>
+                     : compute_geometry<from, false, is_periodic, triples()>,
+               grid_stride_shape(call, slots.capacity, threads), *args, slots);
+      });
+    });
   });
 }
