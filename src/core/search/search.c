@@ -49,6 +49,7 @@ typedef struct search {
   abut_list_needs needs;
   abut_entry_total total;
   abut_count_cache cache;
+  const abut_buffer *grid_scratch;
   abut_involved_args involved;
   void *scan_scratch;
   bool full;    /* Each row holds all its query's neighbours, so `lengths` equals `counts`. */
@@ -100,7 +101,10 @@ static search choose_passes(abut_call *call, const abut_grid *grid, const abut_r
                             abut_result *result) {
   const abut_result_options *options = &result->options;
   const bool sorted = options->flags & ABUT_LIST_SORTED;
-  search s = {.call = call, .result = result, .list = result->list};
+  search s = {.call = call,
+              .result = result,
+              .list = result->list,
+              .grid_scratch = &grid->buffers[ABUT_GRID_SCRATCH]};
   s.full = options->flags & ABUT_LIST_FULL || request->queries ||
            request->rule.kind == ABUT_REACH_GATHER;
   s.appends = options->layout == ABUT_LAYOUT_PAIRS && !s.full && !sorted;
@@ -154,14 +158,23 @@ static void prepare_involved(search *s) {
   s->involved.offsets = abut_array(s->call, &buffers[ABUT_RESULT_GROUP_OFFSETS], groups + 1, 8);
 }
 
+/* Returns memory for all the entries of a list, if the count cache should have some of its own. On
+ * the CPU that saves the second search of a list of rows. A reserved list stays as small as it can,
+ * and so does a large one. */
+static int32_t *allocate_cached_entries(const search *s) {
+  const int64_t bytes = 4 * s->list.capacity, max_bytes = INT64_C(1) << 29;
+  const bool wanted = !abut_backend_of(s->call)->device && !s->result->step.reserved &&
+                      bytes > s->grid_scratch->bytes / 2 && bytes <= max_bytes;
+  return abut_array_if(s->call, wanted, &s->result->buffers[ABUT_RESULT_COUNT_CACHE], bytes, 1);
+}
+
 /* The count cache borrows memory that is idle between the count and fill passes: the scratch of the
  * grid's build, and the list's own `i`, which is written last. */
-static abut_count_cache borrow_count_cache(const abut_grid *grid, const search *s) {
-  const abut_buffer *scratch = &grid->buffers[ABUT_GRID_SCRATCH];
-  return (abut_count_cache){.memory = scratch->data,
-                            .bytes = scratch->bytes,
+static abut_count_cache prepare_count_cache(const search *s) {
+  return (abut_count_cache){.memory = s->grid_scratch->data,
+                            .bytes = s->grid_scratch->bytes,
                             .capacity = (uint64_t)s->list.capacity,
-                            .spare_entries = s->list.i};
+                            .spare_entries = s->list.i ? s->list.i : allocate_cached_entries(s)};
 }
 
 /* Allocates the arrays that depend on the list's capacity. */
@@ -186,7 +199,7 @@ static search prepare(abut_call *call, const abut_grid *grid, const abut_request
   if (abut_ok(call) && (s.list.involved || s.needs.row_offsets))
     s.scan_scratch = abut_array(call, &buffers[ABUT_RESULT_SCAN_SCRATCH],
                                 abut_backend_of(call)->scan_scratch(call, s.list.rows), 1);
-  if (s.needs.row_offsets) s.cache = borrow_count_cache(grid, &s);
+  if (s.needs.row_offsets) s.cache = prepare_count_cache(&s);
   return s;
 }
 
@@ -283,10 +296,11 @@ static int64_t publish_total(const search *s) {
 /* Growing frees the list's old arrays, so the count cache loses any entries that it had there. */
 static void grow(search *s, int64_t capacity) {
   assert(s->call->mode == ABUT_CALL_GROWING);
-  s->cache.capacity = 0;
-  s->cache.spare_entries = NULL;
   s->list.capacity = capacity;
   allocate_entries(s);
+  if (s->needs.row_offsets) prepare_count_cache(s); /* so that the next search allocates nothing */
+  s->cache.capacity = 0;
+  s->cache.spare_entries = NULL;
 }
 
 /* Sizes a list's first arrays from a sample, where the back end can, so that a dense scene is not
