@@ -23,19 +23,22 @@ endfunction()
 
 abut_add_objects(abut_objects
   api/callback_thread.c api/context.c api/grid.c api/readback.c api/result.c api/system.c
-  api/ticket.c api/tracker.c api/update.c api/validate.c api/version.c api/visit.c
+  api/ticket.c api/tracker.c api/update.c api/validate.c api/validate_walls.c api/version.c
+  api/visit.c api/walls.c
   core/runtime/buffer.c core/runtime/call_scope.c core/runtime/error.c core/runtime/step_handle.c
   core/runtime/timer.c
   core/build/build.c core/build/particle_store.c core/build/reorder.c core/build/type_table.c
   core/search/search.c core/search/statistics.c
   core/list/refresh.c core/list/result.c
   core/history/tracker.c core/history/update.c core/history/verlet_tracker.c
+  core/walls/distance_field.c core/walls/elements.c core/walls/tree.c core/walls/wall_search.c
+  core/walls/wall_tracker.c core/walls/walls.c
   cpu/backend.c cpu/for_each.c cpu/loops.c cpu/visit_loops.c
   cpu/runtime/copy.c cpu/runtime/parallel_for.c cpu/runtime/scan.c cpu/simd/dispatch.c
   cpu/build/counting_sort.c cpu/build/grid_params.c cpu/build/ingest.c cpu/build/query_order.c
   cpu/search/passes.c cpu/search/row_block.c
   cpu/list/heap_sort.c cpu/list/padding.c cpu/list/status.c cpu/list/update_check.c
-  cpu/history/sequential_match.c)
+  cpu/history/sequential_match.c cpu/walls/passes.c)
 set(objects $<TARGET_OBJECTS:abut_objects>)
 
 # Only these copies of the loops use the wider instructions; the processor is asked at run time.
@@ -60,7 +63,10 @@ if(ABUT_HAS_CUDA)
     cuda/search/fast_padded.cu cuda/search/general_traversal.cu cuda/search/passes.cu
     cuda/search/query_points.cu
     cuda/list/entries.cu cuda/list/geometry.cu cuda/list/long_rows.cu cuda/list/padding.cu
-    cuda/list/row_sort.cu cuda/list/status.cu cuda/list/update_check.cu)
+    cuda/list/row_sort.cu cuda/list/status.cu cuda/list/update_check.cu
+    cuda/walls/passes.cu)
+  # The wall rule must round as it does on the CPU.
+  set_property(SOURCE cuda/walls/passes.cu APPEND PROPERTY COMPILE_OPTIONS --fmad=false)
   target_compile_definitions(abut_objects PRIVATE ABUT_WITH_CUDA)
   target_include_directories(abut_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   # The library's own CUB kernels must not be merged with a caller's of another version.

@@ -120,6 +120,12 @@ add_library_test(update_recovery stepping/update_recovery.c WITH_SIMULATION)
 add_library_test(update_geometry stepping/update_geometry.c WITH_SIMULATION)
 add_library_test(reorder stepping/reorder.c WITH_SIMULATION)
 
+add_library_test(wall_answers walls/known_answers.c)
+add_library_test(wall_surfaces walls/random_surfaces.c LABELS threads)
+add_library_test(wall_properties walls/properties.c)
+add_library_test(wall_history walls/history.c)
+add_library_test(wall_errors walls/errors.c)
+
 add_library_test(reserved async/reserved.c)
 add_library_test(tickets async/tickets.c LABELS threads)
 add_library_test(cuda_streams async/cuda_streams.c

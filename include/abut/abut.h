@@ -9,10 +9,11 @@
  * (i, i, 0) is never a pair. No option changes which pairs are found.
  *
  * HANDLES. A grid holds the particles and their hash; a result, the outputs of a search; a
- * tracker, the contacts of the previous step; a ticket, a host copy of a result or of events.
- * The last three are created from a grid, serve any grid with the same back end, device and
- * index base, and may outlive it. One thread at a time may use a handle, except that any thread
- * may poll a ticket or wait for it. Separate handles work at once.
+ * tracker, the contacts of the previous step; a ticket, a host copy of a result or of events; and
+ * walls, surfaces that particles may touch. The last four are created from a grid, serve any grid
+ * with the same back end, device and index base, and may outlive it. One thread at a time may use a
+ * handle, except that any thread may search walls, or poll a ticket or wait for it. Separate
+ * handles work at once.
  *
  * STRUCTS. Set `size` to the struct's sizeof and leave the rest zero for the defaults:
  * `abut_reach reach = {.size = sizeof reach, .cutoff = 2.5};`. A null pointer to options means
@@ -51,6 +52,7 @@ typedef struct abut_grid abut_grid;
 typedef struct abut_result abut_result;
 typedef struct abut_tracker abut_tracker;
 typedef struct abut_ticket abut_ticket;
+typedef struct abut_walls abut_walls;
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
 
@@ -297,7 +299,10 @@ enum {
   ABUT_LAYOUT_PAIRS = 0,  /* i and j */
   ABUT_LAYOUT_CSR = 1,    /* offsets and j */
   ABUT_LAYOUT_COUNTS = 2, /* no list: counts, and how many entries a list would have */
-  ABUT_LAYOUT_PADDED = 3  /* lengths, and j with a fixed number of slots for each row */
+  ABUT_LAYOUT_PADDED = 3, /* lengths, and j with a fixed number of slots for each row */
+  /* These serve abut_search_walls. An entry is a contact, or else any element within reach. */
+  ABUT_LAYOUT_WALL_CONTACTS = 4,
+  ABUT_LAYOUT_NEAR_WALLS = 5
 };
 
 enum {
@@ -324,7 +329,9 @@ enum {
   ABUT_FIELD_VECTOR32 = 128,
   ABUT_FIELD_DISTANCE32 = 256,
   ABUT_FIELD_OVERLAP32 = 512,
-  ABUT_FIELD_TAG = 1024
+  ABUT_FIELD_TAG = 1024,
+  ABUT_FIELD_BARYCENTRIC = 2048,
+  ABUT_FIELD_LOCAL_POINT = 4096
 };
 
 typedef struct abut_result_options {
@@ -361,6 +368,9 @@ typedef struct abut_search_options {
   int64_t max_pairs; /* if not 0, stop early with ABUT_ERROR_MAX_PAIRS beyond this many entries */
   int32_t ghosts;    /* ABUT_GHOSTS_* */
   int32_t unused;
+  /* abut_update makes this search of walls too, and abut_result_reserve needs it for a result of
+   * walls. abut_search refuses it. */
+  const struct abut_wall_search *walls;
 } abut_search_options;
 
 /* How a result's latest step went, in the back end's memory, where the caller's kernels can read
@@ -405,6 +415,15 @@ typedef struct abut_pairs {
   const int32_t *lengths;                         /* [rows]: the entries in each padded row */
   const float *vector32, *distance32, *overlap32; /* their namesakes, rounded to float32 */
   const uint8_t *tag; /* [count]: the pair's tag, or 0 if no exclusion lists it */
+
+  /* A list of walls has these in place of j. It always has `i` and `overlap` too, and its `shift`
+   * is the image of the mesh. A particle's entries are consecutive, and its contacts are in the
+   * order of their first feet. With ABUT_LIST_SORTED the particles ascend. */
+  const int32_t *wall, *triangle; /* [count]; a plane or a cylinder has ABUT_NO_TRIANGLE */
+  const double *point;            /* [count][3]: on the wall */
+  const double *normal;           /* [count][3]: a unit vector, from the wall to the particle */
+  const double *barycentric;      /* [count][3]: the weights of the triangle's vertices, or zeros */
+  const double *local_point;      /* [count][3]: the point in the wall's own frame */
 } abut_pairs;
 
 /* These make room for abut_refresh too, or for abut_update. */
@@ -429,6 +448,8 @@ typedef struct abut_buffers {
   int32_t *lengths;
   float *vector32, *distance32, *overlap32;
   uint8_t *tag;
+  int32_t *wall, *triangle;
+  double *point, *normal, *barycentric, *local_point;
 } abut_buffers;
 
 ABUT_API abut_status abut_result_create(abut_grid *grid, const abut_result_options *options,
@@ -482,14 +503,17 @@ enum {
   /* The tracker serves abut_update, and holds the history rows itself. It has events only with
    * TOUCHING or REPORTED. */
   ABUT_TRACK_UPDATES = 2,
-  ABUT_TRACK_REPORTED = 4 /* with UPDATES: the caller sets abut_events.contacts in each step */
+  ABUT_TRACK_REPORTED = 4, /* with UPDATES: the caller sets abut_events.contacts in each step */
+  /* The tracker serves abut_search_walls, and holds the history rows itself. Its events name a
+   * particle's id and a wall. */
+  ABUT_TRACK_WALLS = 8
 };
 
 typedef struct abut_tracker_options {
   int64_t size;
   uint32_t flags; /* ABUT_TRACK_* */
   int32_t unused;
-  /* With ABUT_TRACK_UPDATES these describe a history row, as in abut_history. */
+  /* With ABUT_TRACK_UPDATES or WALLS these describe a history row, as in abut_history. */
   int64_t row_bytes;
   int32_t signed_count, type;
 } abut_tracker_options;
@@ -639,6 +663,83 @@ typedef struct abut_particle_array {
  * nothing moves until the next rebuild. */
 ABUT_API abut_status abut_reorder(abut_grid *grid, const abut_particle_array *arrays, int32_t count,
                                   abut_error *error);
+
+/* ---- Walls ----------------------------------------------------------------------------------- */
+
+enum { ABUT_WALL_MESH = 0, ABUT_WALL_PLANE = 1, ABUT_WALL_CYLINDER = 2 };
+enum { ABUT_NO_TRIANGLE = -1, ABUT_NO_WALL = -1 };
+
+/* One wall, in its own frame and in host memory. Walls are two-sided. A mesh need not be closed,
+ * welded or consistently wound, and planes and cylinders are infinite. */
+typedef struct abut_wall {
+  int64_t size;
+  int32_t kind; /* ABUT_WALL_* */
+  int32_t type; /* ABUT_FLOAT*: of the vertices */
+
+  const void *vertices; /* [vertex_count][3] */
+  int64_t vertex_count;
+  /* [triangle_count][3] vertices, from the index base. If this is null, each three vertices in turn
+   * are a triangle, and `triangle_count` may be 0. */
+  const int32_t *triangles;
+  int64_t triangle_count;
+
+  double point[3];     /* on a plane, or on a cylinder's axis */
+  double direction[3]; /* a plane's normal or a cylinder's axis, of any length but 0 */
+  double radius;       /* of a cylinder */
+} abut_wall;
+
+typedef struct abut_walls_options {
+  int64_t size;
+  const abut_wall *walls;
+  int64_t count;
+  const uint32_t *categories, *masks; /* [count], as in abut_particles */
+  /* Surfaces whose normals differ by at most twice this give one contact. It is in degrees, up to
+   * 22.5, and 0 means 14. */
+  double feature_angle;
+} abut_walls_options;
+
+/* Copies and prepares a set of walls, which then never changes. Blocks. */
+ABUT_API abut_status abut_walls_create(abut_grid *grid, const abut_walls_options *options,
+                                       abut_walls **walls, abut_error *error);
+ABUT_API void abut_walls_destroy(abut_walls *walls);
+
+typedef struct abut_wall_search {
+  int64_t size;
+  const abut_walls *walls;
+  /* [walls][3][4]: each wall's rotation R, with its translation t as a fourth column. A point x of
+   * the wall lies at R x + t. Null leaves every wall where it was given. */
+  const double *poses;
+  int32_t pose_memory; /* ABUT_MEMORY_*; a graph keeps the values of poses in host memory */
+  int32_t unused;
+  double margin;         /* A particle reaches this far beyond its radius; may be negative. */
+  abut_result *result;   /* with a layout of walls */
+  abut_tracker *tracker; /* null, or one with ABUT_TRACK_WALLS */
+} abut_wall_search;
+
+/* Finds where the owned particles touch the walls, by the wall rule of docs/walls.md. It reads the
+ * particles, which need radii and three dimensions, and not the grid's build: the grid gives only
+ * the stream and the threads. With a tracker it also makes the events, and moves each history row
+ * to its contact's new slot. A step that fails leaves the list empty and the history as it was.
+ *
+ * The result and the tracker are both growing, or both reserved. */
+ABUT_API abut_status abut_search_walls(abut_grid *grid, const abut_particles *particles,
+                                       const abut_wall_search *search, abut_error *error);
+
+/* A tracker of walls remembers one of these for each slot. Its layout never changes. */
+typedef struct abut_saved_wall_contact {
+  int64_t id;   /* of the particle */
+  int64_t wall; /* or ABUT_NO_WALL if the slot holds no contact */
+  double normal[3];
+} abut_saved_wall_contact;
+
+/* These are to a tracker of walls what abut_tracker_save and abut_tracker_restore are to one of
+ * pairs. A restore zeroes the history rows, for the caller to fill. */
+ABUT_API abut_status abut_tracker_save_walls(abut_tracker *tracker, int32_t memory,
+                                             abut_saved_wall_contact *contacts, int64_t capacity,
+                                             int64_t *count, abut_error *error);
+ABUT_API abut_status abut_tracker_restore_walls(abut_tracker *tracker, int32_t memory,
+                                                const abut_saved_wall_contact *contacts,
+                                                int64_t count, abut_error *error);
 
 /* ---- Visiting a block of rows ---------------------------------------------------------------- */
 

@@ -3,6 +3,7 @@
 #include "api/context.h"
 #include "api/readback.h"
 #include "api/validate.h"
+#include "api/validate_walls.h"
 #include "common/error_format.h"
 #include "common/particle_columns.h"
 #include "common/sized_struct.h"
@@ -16,6 +17,7 @@
 #include "core/runtime/step_handle.h"
 #include "core/runtime/step_status.h"
 #include "core/search/search.h"
+#include "core/walls/wall_search.h"
 #include <abut/abut.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -33,9 +35,24 @@ static abut_status check_padding(const abut_result_options *options, abut_error 
   return ABUT_OK;
 }
 
+/* Adds ABUT_FIELD_OVERLAP, which every list of walls has. */
+static abut_status check_wall_fields(abut_result_options *options, abut_error *error) {
+  const uint32_t only_of_walls = ABUT_FIELD_BARYCENTRIC | ABUT_FIELD_LOCAL_POINT;
+  const uint32_t shared = ABUT_FIELD_SHIFT | ABUT_FIELD_OVERLAP | ABUT_FIELD_TOUCHING;
+  if (!abut_lists_walls(options))
+    return options->fields & only_of_walls
+               ? ABUT_REFUSE(error, "ABUT_FIELD_BARYCENTRIC and LOCAL_POINT need a layout of walls")
+               : ABUT_OK;
+  if (options->flags & ~(uint32_t)ABUT_LIST_SORTED || options->fields & ~(only_of_walls | shared))
+    return ABUT_REFUSE(error, "a list of walls takes only ABUT_LIST_SORTED, and the fields SHIFT, "
+                              "TOUCHING, BARYCENTRIC and LOCAL_POINT");
+  options->fields |= ABUT_FIELD_OVERLAP;
+  return ABUT_OK;
+}
+
 /* Checks the options, and adds ABUT_FIELD_COUNTS where another option implies it. */
 static abut_status check_options(abut_result_options *options, abut_error *error) {
-  ABUT_CHECK_RANGE(options->layout, ABUT_LAYOUT_PADDED, error);
+  ABUT_CHECK_RANGE(options->layout, ABUT_LAYOUT_NEAR_WALLS, error);
   ABUT_CHECK_RANGE(options->flags,
                    ABUT_LIST_FULL | ABUT_LIST_SORTED | ABUT_LIST_COLUMN_MAJOR | ABUT_LIST_TAGS_IN_J,
                    error);
@@ -44,6 +61,7 @@ static abut_status check_options(abut_result_options *options, abut_error *error
   const bool counts_only = options->layout == ABUT_LAYOUT_COUNTS;
   const bool has_geometry = options->fields & ABUT_GEOMETRY_FIELDS;
   ABUT_TRY(check_padding(options, error));
+  ABUT_TRY(check_wall_fields(options, error));
   if (has_geometry && options->flags & ABUT_LIST_TAGS_IN_J)
     return ABUT_REFUSE(error,
                        "a list with ABUT_LIST_TAGS_IN_J stores no geometry: use ABUT_FIELD_TAG");
@@ -146,18 +164,47 @@ static void reserve(abut_call *call, const abut_grid *grid, abut_request *reques
   abut_result_reset_state(call, result);
 }
 
+/* The particles to come are taken to be like the grid's. */
+static abut_status reserve_for_walls(abut_grid *grid, const abut_search_options *given,
+                                     const abut_buffers *buffers, abut_result *result,
+                                     abut_error *error) {
+  abut_search_options options;
+  ABUT_TRY(abut_check_built(grid, error));
+  ABUT_TRY(abut_check_compatible(grid->context, result->step.context, error));
+  ABUT_TRY(ABUT_TAKE_AS(&options, given, "options", error));
+  if (!options.walls)
+    return ABUT_REFUSE(error, "the reserve of a result of walls needs options->walls");
+  abut_wall_request request = {.particles = grid->particle_desc};
+  request.particles.count = grid->capacity;
+  request.particles.x = request.particles.y = request.particles.z = &request;
+  ABUT_TRY(abut_check_wall_search(grid, options.walls, result, &request, error));
+  abut_call call = abut_call_with(grid, result->step.context, ABUT_CALL_RESERVING, error);
+  abut_check_buffers(&call, result, buffers);
+  if (abut_ok(&call)) {
+    abut_result_empty(result);
+    abut_use_callers_buffers(result, buffers, grid->capacity);
+    abut_reserve_wall_search(&call, &request, buffers->capacity);
+    if (!abut_ok(&call)) abut_result_empty(result);
+    abut_result_reset_state(&call, result);
+  }
+  return abut_call_end(&call);
+}
+
 abut_status abut_result_reserve(abut_grid *grid, const abut_search_options *options,
                                 const abut_buffers *buffers, abut_result *result,
                                 abut_error *error) {
   abut_request request;
   abut_particles queries;
   abut_buffers taken;
-  ABUT_TRY(abut_check_search(grid, options, result, false, &request, &queries, error));
+  ABUT_REQUIRE(result, error);
   ABUT_TRY(ABUT_TAKE(&taken, buffers, error));
   ABUT_TRY(abut_check_range(taken.capacity, INT64_C(1) << 56, "buffers->capacity", error));
   ABUT_TRY(abut_check_range(taken.flags, ABUT_RESERVE_REFRESH | ABUT_RESERVE_UPDATE,
                             "buffers->flags", error));
   ABUT_TRY(abut_check_range(taken.unused, 0, "buffers->unused", error));
+  if (abut_lists_walls(&result->options))
+    return reserve_for_walls(grid, options, &taken, result, error);
+  ABUT_TRY(abut_check_search(grid, options, result, false, &request, &queries, error));
   if (!taken.capacity) taken.capacity = request.rows * result->options.width;
   if (taken.flags && request.queries)
     return ABUT_REFUSE(error, "a search with queries has no refresh or update");

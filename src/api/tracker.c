@@ -14,9 +14,9 @@
 #include "core/runtime/call_scope.h"
 #include "core/runtime/copy_list.h"
 #include "core/runtime/error.h"
-#include "core/runtime/error_flag.h"
 #include "core/runtime/step_handle.h"
 #include "core/runtime/step_status.h"
+#include "core/walls/wall_tracker.h"
 #include <abut/abut.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -42,7 +42,7 @@ static abut_status check_row(const abut_history *history, abut_error *error) {
 static abut_status check_options(const abut_tracker_options *options, abut_history *row,
                                  abut_error *error) {
   const uint32_t events = ABUT_TRACK_TOUCHING | ABUT_TRACK_REPORTED;
-  ABUT_CHECK_RANGE(options->flags, events | ABUT_TRACK_UPDATES, error);
+  ABUT_CHECK_RANGE(options->flags, events | ABUT_TRACK_UPDATES | ABUT_TRACK_WALLS, error);
   ABUT_CHECK_RANGE(options->unused, 0, error);
   CHECK_ROW(options, error);
   *row = (abut_history){.row_bytes = options->row_bytes,
@@ -50,7 +50,10 @@ static abut_status check_options(const abut_tracker_options *options, abut_histo
                         .type = options->type};
   if ((options->flags & events) == events)
     return ABUT_REFUSE(error, "give ABUT_TRACK_TOUCHING or ABUT_TRACK_REPORTED, but not both");
-  if (!(options->flags & ABUT_TRACK_UPDATES) &&
+  if (options->flags & ABUT_TRACK_WALLS &&
+      options->flags & (ABUT_TRACK_UPDATES | ABUT_TRACK_REPORTED))
+    return ABUT_REFUSE(error, "ABUT_TRACK_WALLS combines only with ABUT_TRACK_TOUCHING");
+  if (!(options->flags & (ABUT_TRACK_UPDATES | ABUT_TRACK_WALLS)) &&
       (options->flags & ABUT_TRACK_REPORTED || options->row_bytes))
     return ABUT_REFUSE(error, "ABUT_TRACK_REPORTED and options->row_bytes need ABUT_TRACK_UPDATES");
   return ABUT_OK;
@@ -76,6 +79,7 @@ abut_status abut_tracker_create(abut_grid *grid, const abut_tracker_options *opt
     ABUT_CREATE_STATE(&call, &created->step, abut_tracker_state, &created->host_state);
     created->args.state = created->verlet.state = created->step.state.data;
     created->serves_updates = taken.flags & ABUT_TRACK_UPDATES;
+    created->serves_walls = taken.flags & ABUT_TRACK_WALLS;
     created->has_events = taken.flags != ABUT_TRACK_UPDATES;
     created->verlet.format = abut_row_format_of(&row, 0);
   }
@@ -116,6 +120,8 @@ static abut_status track_updated(abut_grid *grid, const abut_result *result, abu
 abut_status abut_track(abut_grid *grid, const abut_result *result, abut_tracker *tracker,
                        abut_error *error) {
   ABUT_REQUIRE(tracker, error);
+  if (tracker->serves_walls)
+    return ABUT_REFUSE(error, "with ABUT_TRACK_WALLS, abut_search_walls does the tracking");
   if (tracker->serves_updates) return track_updated(grid, result, tracker, error);
   tracker->refused = true; /* The step clears this once it is under way. */
   ABUT_TRY(abut_check_current(grid, result, error));
@@ -137,6 +143,9 @@ abut_status abut_carry(abut_tracker *tracker, const abut_history *history, abut_
   ABUT_TRY(check_row(&rows, error));
   if (tracker->serves_updates)
     return ABUT_REFUSE(error, "with ABUT_TRACK_UPDATES, abut_update carries the history itself");
+  if (tracker->serves_walls)
+    return ABUT_REFUSE(error,
+                       "with ABUT_TRACK_WALLS, abut_search_walls carries the history itself");
   if (tracker->refused)
     return ABUT_REFUSE(error, "the latest abut_track was refused, so there is no step to carry");
   /* An array that has no rows may be null, but only a growing tracker can know that. */
@@ -166,8 +175,9 @@ abut_status abut_tracker_reserve(abut_grid *grid, const abut_event_buffers *buff
   ABUT_TRY(ABUT_TAKE(&taken, buffers, error));
   ABUT_TRY(abut_check_range(taken.capacity, INT64_MAX, "buffers->capacity", error));
   abut_call call = abut_call_with(grid, tracker->step.context, ABUT_CALL_RESERVING, error);
-  (tracker->serves_updates ? abut_reserve_verlet : abut_reserve_track)(&call, grid->capacity,
-                                                                       taken.capacity, tracker);
+  (tracker->serves_walls     ? abut_reserve_wall_tracker
+   : tracker->serves_updates ? abut_reserve_verlet
+                             : abut_reserve_track)(&call, grid->capacity, taken.capacity, tracker);
   if (abut_ok(&call)) tracker->step.stream = call.stream;
   return abut_call_end(&call);
 }
@@ -218,14 +228,13 @@ abut_status abut_tracker_save(abut_tracker *tracker, int32_t memory, int64_t *id
                               int64_t *count, abut_error *error) {
   ABUT_REQUIRE(tracker, error);
   ABUT_REQUIRE(count, error);
+  if (tracker->serves_walls)
+    return ABUT_REFUSE(error, "a tracker of walls needs abut_tracker_save_walls");
   ABUT_TRY(abut_check_memory(tracker->step.context, memory, "memory", error));
   ABUT_CHECK_RANGE(capacity, INT64_MAX, error);
   abut_call call = abut_blocking_call(tracker->step.context, tracker->step.stream, error);
-  abut_download_state(&call, &tracker->step);
-  *count = tracker->host_state.previous_count;
+  *count = abut_begin_save(&call, tracker, ids ? capacity : INT64_MAX);
   if (memory == ABUT_MEMORY_DEVICE) abut_require_addressable(&call, ids, sizeof *ids, "ids");
-  if (ids && abut_ok(&call) && *count > capacity)
-    call.status = abut_report_error(abut_error_flag(ABUT_CAUSE_CAPACITY, -1), *count, 0, error);
   if (ids && tracker->serves_updates)
     abut_save_verlet_keys(&call, tracker, ids);
   else if (ids)
@@ -237,6 +246,8 @@ abut_status abut_tracker_restore(abut_tracker *tracker, int32_t memory, const in
                                  int64_t count, abut_error *error) {
   ABUT_REQUIRE(tracker, error);
   ABUT_TRY(abut_check_memory(tracker->step.context, memory, "memory", error));
+  if (tracker->serves_walls)
+    return ABUT_REFUSE(error, "a tracker of walls needs abut_tracker_restore_walls");
   ABUT_CHECK_RANGE(count, INT64_MAX, error);
   if (count) ABUT_REQUIRE(ids, error);
   abut_call call = abut_blocking_call(tracker->step.context, tracker->step.stream, error);

@@ -2,12 +2,12 @@
 #include "core/history/update.h"
 #include "api/context.h"
 #include "api/validate.h"
+#include "api/validate_walls.h"
 #include "common/error_format.h"
 #include "core/runtime/call.h"
 #include "core/runtime/call_scope.h"
 #include <abut/abut.h>
 #include <abut/geometry.h>
-#include <inttypes.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -26,16 +26,13 @@ static abut_status check_reserves(const abut_update_request *request, abut_error
   ABUT_TRY(abut_check_capacity(true, result->step.reserved_particles, count, error));
   if (!tracker) return ABUT_OK;
   ABUT_TRY(abut_check_capacity(true, tracker->step.reserved_particles, count, error));
-  if (tracker->args.capacity >= result->list.capacity) return ABUT_OK;
-  return ABUT_REFUSE(error,
-                     "the tracker is reserved for %" PRId64 " slots and the result for %" PRId64
-                     " entries: an update needs a slot for each entry",
-                     tracker->args.capacity, result->list.capacity);
+  return abut_check_slots(tracker, result, error);
 }
 
 static abut_status check_handles(const abut_update_request *request, abut_error *error) {
   const abut_tracker *tracker = request->tracker;
   ABUT_TRY(abut_check_compatible(request->grid->context, request->result->step.context, error));
+  ABUT_TRY(abut_check_pair_layout(request->result, error));
   if (request->result->options.layout == ABUT_LAYOUT_COUNTS)
     return ABUT_REFUSE(error, "an update needs a list, which ABUT_LAYOUT_COUNTS does not have");
   if (request->result->options.layout == ABUT_LAYOUT_PADDED && abut_has_geometry(request->result))
@@ -46,6 +43,17 @@ static abut_status check_handles(const abut_update_request *request, abut_error 
     return ABUT_REFUSE(error, "an update needs a tracker that was created with ABUT_TRACK_UPDATES");
   if (tracker) ABUT_TRY(abut_check_trackable(request->grid, request->result, tracker, error));
   return check_reserves(request, error);
+}
+
+/* An update that would be refused for its walls must not begin. */
+static abut_status check_walls(const abut_grid *grid, const abut_particles *particles,
+                               const abut_wall_search *search, abut_error *error) {
+  abut_wall_request request;
+  ABUT_TRY(abut_check_particles(grid->context, particles, true, &request.particles, error));
+  ABUT_TRY(abut_check_wall_search(grid, search, NULL, &request, error));
+  if (request.search.result->step.reserved == grid->reserved) return ABUT_OK;
+  return ABUT_REFUSE(
+      error, "an update needs the result of its walls reserved if its grid is, and only then");
 }
 
 abut_status abut_update(abut_grid *grid, const abut_particles *particles, const abut_reach *reach,
@@ -65,11 +73,13 @@ abut_status abut_update(abut_grid *grid, const abut_particles *particles, const 
   request.search.needs_row_indices = tracker;
   ABUT_TRY(abut_check_symmetry(&rule, result, error));
   ABUT_TRY(check_handles(&request, error));
+  if (taken.walls) ABUT_TRY(check_walls(grid, particles, taken.walls, error));
 
   abut_call call = abut_call_with(grid, result->step.context, abut_mode_for(grid->reserved), error);
   abut_run_update(&call, &request);
   if (tracker) grid->tracked_by_index = !request.particles.ids;
-  return abut_call_end(&call);
+  ABUT_TRY(abut_call_end(&call));
+  return taken.walls ? abut_search_walls(grid, particles, taken.walls, error) : ABUT_OK;
 }
 
 abut_status abut_result_geometry_checked(const abut_result *result, int32_t version,

@@ -244,6 +244,11 @@ abut_status abut_check_search_options(const abut_search_options *given, abut_sea
   return ABUT_OK;
 }
 
+abut_status abut_check_pair_layout(const abut_result *result, abut_error *error) {
+  if (!abut_lists_walls(&result->options)) return ABUT_OK;
+  return ABUT_REFUSE(error, "the result has a layout of walls, which only abut_search_walls fills");
+}
+
 abut_status abut_check_symmetry(const abut_rule *rule, const abut_result *result,
                                 abut_error *error) {
   if (rule->kind == ABUT_REACH_GATHER && !(result->options.flags & ABUT_LIST_FULL) &&
@@ -275,7 +280,10 @@ abut_status abut_check_search(const abut_grid *grid, const abut_search_options *
   ABUT_REQUIRE(result, error);
   ABUT_TRY(abut_check_built(grid, error));
   ABUT_TRY(abut_check_compatible(grid->context, result->step.context, error));
+  ABUT_TRY(abut_check_pair_layout(result, error));
   ABUT_TRY(abut_check_search_options(given, &options, request, error));
+  if (reading && options.walls)
+    return ABUT_REFUSE(error, "abut_search takes no walls: call abut_search_walls");
   request->rule = grid->rule;
   request->rows = reading ? grid->particle_desc.count : grid->capacity;
   if (options.queries) {
@@ -303,6 +311,15 @@ abut_status abut_check_trackable(const abut_grid *grid, const abut_result *resul
   if (tracker->args.touching && !(result->options.fields & ABUT_FIELD_TOUCHING))
     return ABUT_REFUSE(error, "ABUT_TRACK_TOUCHING needs a result with ABUT_FIELD_TOUCHING");
   return ABUT_OK;
+}
+
+abut_status abut_check_slots(const abut_tracker *tracker, const abut_result *result,
+                             abut_error *error) {
+  if (tracker->args.capacity >= result->list.capacity) return ABUT_OK;
+  return ABUT_REFUSE(error,
+                     "the tracker is reserved for %" PRId64 " slots and the result for %" PRId64
+                     " entries: it needs a slot for each entry",
+                     tracker->args.capacity, result->list.capacity);
 }
 
 /* Every version so far has only added to the layout of version 1. */

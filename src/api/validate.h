@@ -48,6 +48,9 @@ abut_status abut_check_build(const abut_grid *grid, const abut_particles *given,
 abut_status abut_check_search_options(const abut_search_options *given, abut_search_options *taken,
                                       abut_request *request, abut_error *error);
 
+/* Refuses a result that is for walls. */
+abut_status abut_check_pair_layout(const abut_result *result, abut_error *error);
+
 /* Refuses a half list of a reach that is not symmetric. */
 abut_status abut_check_symmetry(const abut_rule *rule, const abut_result *result,
                                 abut_error *error);
@@ -61,6 +64,11 @@ abut_status abut_check_search(const abut_grid *grid, const abut_search_options *
 /* Checks that a tracker can follow a result's kind of list. */
 abut_status abut_check_trackable(const abut_grid *grid, const abut_result *result,
                                  const abut_tracker *tracker, abut_error *error);
+
+/* Checks that a reserved tracker that holds history has a row for each entry of a reserved result.
+ */
+abut_status abut_check_slots(const abut_tracker *tracker, const abut_result *result,
+                             abut_error *error);
 
 /* Checks that the library serves the headers that the caller was compiled with. */
 abut_status abut_check_view_version(int32_t version, abut_error *error);

@@ -20,7 +20,8 @@
       abut_grid_info: 32,       abut_grid_options: 88,   abut_history: 40,                         \
       abut_pairs: 136,          abut_particles: 168,     abut_reach: 32,                           \
       abut_result_options: 24,  abut_search_options: 40, abut_system_info: 24,                     \
-      abut_ticket_options: 24,  abut_tracker_options: 16, abut_row_block: 88)
+      abut_ticket_options: 24,  abut_tracker_options: 16, abut_row_block: 88,                       \
+      abut_wall: 104,           abut_walls_options: 48,  abut_wall_search: 56)
 // clang-format on
 
 /* No real struct is this large, so a size that was never set is caught before it is trusted. */

@@ -27,6 +27,7 @@ struct abut_list;
 struct abut_scan_args;
 struct abut_search_args;
 struct abut_tuning;
+struct abut_wall_pass;
 #define ABUT_DECLARE_ARGS(function, args) struct args;
 ABUT_KERNELS(ABUT_DECLARE_ARGS)
 #undef ABUT_DECLARE_ARGS
@@ -98,6 +99,9 @@ typedef struct abut_backend {
 
   /* This function is in history/, or null. It matches the contacts that need no table lookup. */
   void (*match_sequentially)(struct abut_call *call, const struct abut_track_args *args);
+
+  /* This function is in walls/. */
+  void (*search_walls)(struct abut_call *call, const struct abut_wall_pass *pass);
 } abut_backend;
 
 #ifdef __cplusplus

@@ -18,5 +18,8 @@
 #include "core/list/update_kernels.h"
 #include "core/runtime/step_status.h"
 #include "core/search/statistics_kernels.h"
+#include "core/walls/pose_kernels.h"
+#include "core/walls/wall_match_kernels.h"
+#include "core/walls/wall_pass.h"
 
 #endif

@@ -44,6 +44,13 @@
   X(abut_import_key, abut_verlet_args)                                                             \
   X(abut_count_changes, abut_flag_args)                                                            \
   X(abut_write_changes, abut_flag_args)                                                            \
-  X(abut_finalize_changes, abut_flag_args)
+  X(abut_finalize_changes, abut_flag_args)                                                         \
+  X(abut_place_wall, abut_pose_args)                                                               \
+  X(abut_finalize_walls, abut_wall_pass)                                                           \
+  X(abut_begin_wall_track, abut_wall_track_args)                                                   \
+  X(abut_enter_wall_slot, abut_wall_track_args)                                                    \
+  X(abut_match_wall_contacts, abut_wall_track_args)                                                \
+  X(abut_share_wall_failure, abut_wall_track_args)                                                 \
+  X(abut_check_restored_contact, abut_wall_track_args)
 
 #endif

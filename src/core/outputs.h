@@ -24,7 +24,13 @@
   X(VECTOR32, vector32, float, 3, PER_ENTRY, ABUT_FIELD_VECTOR32)                                  \
   X(DISTANCE32, distance32, float, 1, PER_ENTRY, ABUT_FIELD_DISTANCE32)                            \
   X(OVERLAP32, overlap32, float, 1, PER_ENTRY, ABUT_FIELD_OVERLAP32)                               \
-  X(TAG, tag, uint8_t, 1, PER_ENTRY, ABUT_FIELD_TAG)
+  X(TAG, tag, uint8_t, 1, PER_ENTRY, ABUT_FIELD_TAG)                                               \
+  X(WALL, wall, int32_t, 1, PER_ENTRY, 0)                                                          \
+  X(TRIANGLE, triangle, int32_t, 1, PER_ENTRY, 0)                                                  \
+  X(POINT, point, double, 3, PER_ENTRY, 0)                                                         \
+  X(NORMAL, normal, double, 3, PER_ENTRY, 0)                                                       \
+  X(BARYCENTRIC, barycentric, double, 3, PER_ENTRY, ABUT_FIELD_BARYCENTRIC)                        \
+  X(LOCAL_POINT, local_point, double, 3, PER_ENTRY, ABUT_FIELD_LOCAL_POINT)
 
 /* These are the fields that the geometry kernel writes. */
 enum {

@@ -64,6 +64,7 @@ const abut_backend *abut_cpu_backend(void) {
                                        .scan = abut_cpu_scan,
                                        .ingest = abut_cpu_ingest,
                                        .build = build,
+                                       .search_walls = abut_cpu_search_walls,
                                        .order_queries = abut_cpu_order_queries,
                                        .estimate_entries = abut_cpu_estimate_entries,
                                        .append_pairs = abut_cpu_append_pairs,

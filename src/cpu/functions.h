@@ -56,4 +56,7 @@ void abut_cpu_check_update(struct abut_call *call, const struct abut_update_args
 /* history/sequential_match.c */
 void abut_cpu_match_sequentially(struct abut_call *call, const struct abut_track_args *args);
 
+/* walls/passes.c */
+void abut_cpu_search_walls(struct abut_call *call, const struct abut_wall_pass *pass);
+
 #endif

@@ -62,6 +62,7 @@ const abut_backend *abut_cuda_backend(void) {
                                        .expand_row_indices = abut_cuda_expand_row_indices,
                                        .check_update = abut_cuda_check_update,
                                        .compute_geometry = abut_cuda_compute_geometry,
-                                       .tag_entries = abut_cuda_tag_entries};
+                                       .tag_entries = abut_cuda_tag_entries,
+                                       .search_walls = abut_cuda_search_walls};
   return &backend;
 }

@@ -111,6 +111,9 @@ int64_t abut_cuda_sort_scratch(int64_t entries);
 void abut_cuda_sort_rows(struct abut_call *call, const struct abut_search_args *search,
                          const struct abut_fill_output *output);
 
+/* walls/passes.cu */
+void abut_cuda_search_walls(struct abut_call *call, const struct abut_wall_pass *pass);
+
 #ifdef __cplusplus
 }
 #endif

@@ -59,13 +59,6 @@ static bool needs_staging(const abut_call *call, const abut_particles *particles
   return abut_backend_of(call)->device && particles->memory == ABUT_MEMORY_HOST;
 }
 
-static void require_on_host(abut_call *call, const void *pointer, const char *name) {
-  const abut_device *device = abut_backend_of(call)->device;
-  if (device && pointer && abut_ok(call) && device->is_only_on_device(pointer))
-    ABUT_CALL_FAIL(call, ABUT_ERROR_ARGUMENT,
-                   "%s is in device memory, but is not marked ABUT_MEMORY_DEVICE", name);
-}
-
 static void require_on_device(abut_call *call, const void *pointer, const input_array *array) {
   if (pointer && array->stride % array->width)
     ABUT_CALL_FAIL(call, ABUT_ERROR_ARGUMENT,
@@ -83,7 +76,7 @@ void abut_check_particle_memory(abut_call *call, const abut_particles *particles
   list_arrays(particles, arrays);
   for (const input_array *a = arrays; a < arrays + INPUT_ARRAYS; ++a) {
     if (particles->memory == ABUT_MEMORY_HOST)
-      require_on_host(call, pointer_of(particles, a), a->name);
+      abut_require_on_host(call, pointer_of(particles, a), a->name);
     else
       require_on_device(call, pointer_of(particles, a), a);
   }
@@ -93,7 +86,7 @@ abut_box_input abut_read_box(abut_call *call, const abut_particles *particles) {
   abut_box_input box = {.periodic = particles->periodic, .dimensions = particles->dimensions};
   if (!box.periodic) return box;
   if (particles->box_memory == ABUT_MEMORY_HOST) {
-    require_on_host(call, particles->box, "particles.box");
+    abut_require_on_host(call, particles->box, "particles.box");
     if (abut_ok(call)) memcpy(box.values, particles->box, sizeof box.values);
   } else {
     abut_require_addressable(call, particles->box, sizeof(double), "particles.box");

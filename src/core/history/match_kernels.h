@@ -20,15 +20,12 @@
  * contact. */
 ABUT_INLINE bool abut_key_is_empty(int64_t a, int64_t b) { return a == b; }
 
-/* Starts a step: takes on any failure of the search, and sets the counts that later kernels use. */
-ABUT_INLINE void abut_begin_track(const abut_track_args *args, int64_t unused_index) {
+/* Takes on any failure of the search, or else `error_flag`, and sets the counts that later kernels
+ * use. */
+ABUT_INLINE void abut_begin_step_of_tracker(const abut_track_args *args, uint64_t error_flag) {
   abut_tracker_state *state = args->state;
   const abut_result_state *result = args->list.state;
-  uint64_t error_flag = result->status.error;
-  (void)unused_index;
-  /* Two particles that touch in two images would give two contacts the same key. */
-  if (!error_flag && abut_is_narrow(args->params, &args->bound, 0))
-    error_flag = abut_error_flag(ABUT_CAUSE_NARROW_BOX, -1);
+  if (result->status.error) error_flag = result->status.error;
   if (!error_flag && result->summary.count > args->capacity)
     error_flag = abut_error_flag(ABUT_CAUSE_CAPACITY, -1);
   state->status.pending = error_flag;
@@ -37,6 +34,14 @@ ABUT_INLINE void abut_begin_track(const abut_track_args *args, int64_t unused_in
   state->old_slots = error_flag ? 0 : state->previous_count;
   state->max_slots = ABUT_MAX(state->slots, state->old_slots);
   state->particles = error_flag ? 0 : args->particles.count;
+}
+
+/* Two particles that touch in two images would give two contacts the same key. */
+ABUT_INLINE void abut_begin_track(const abut_track_args *args, int64_t unused_index) {
+  const bool is_narrow =
+      !args->list.state->status.error && abut_is_narrow(args->params, &args->bound, 0);
+  (void)unused_index;
+  abut_begin_step_of_tracker(args, is_narrow ? abut_error_flag(ABUT_CAUSE_NARROW_BOX, -1) : 0);
 }
 
 /* Returns 1 if two keys are the same contact in the same direction, -1 if reversed, and 0 if

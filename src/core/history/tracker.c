@@ -76,8 +76,7 @@ void abut_prepare_selection(abut_call *call, abut_tracker *tracker, int64_t slot
                abut_backend_of(call)->scan_scratch(call, 2 * args->groups), 1);
 }
 
-/* Allocates all that a step needs, and enqueues nothing. The previous keys survive a failure. */
-static void prepare(abut_call *call, abut_tracker *tracker, int64_t slots, int64_t particles) {
+void abut_prepare_track(abut_call *call, abut_tracker *tracker, int64_t slots, int64_t particles) {
   abut_track_args *args = &tracker->args;
   abut_buffer *buffers = tracker->buffers;
   if (slots > ABUT_MAX_TRACKED)
@@ -130,6 +129,14 @@ void abut_scan_groups(abut_call *call, const abut_tracker *tracker) {
   ABUT_RUN(call, scan, &scan);
 }
 
+void abut_enqueue_events(abut_call *call, const abut_tracker *tracker) {
+  const abut_track_args *args = &tracker->args;
+  ABUT_FOR_EACH(call, abut_count_events, args, abut_exactly(2 * args->groups));
+  abut_scan_groups(call, tracker);
+  ABUT_FOR_EACH(call, abut_write_events, args, abut_exactly(2 * args->groups));
+  ABUT_ONCE(call, abut_finalize_track, args);
+}
+
 static void enqueue(abut_call *call, abut_tracker *tracker, bool has_ids) {
   const abut_track_args *args = &tracker->args;
   abut_id_args ids = {.particles = args->particles,
@@ -140,10 +147,7 @@ static void enqueue(abut_call *call, abut_tracker *tracker, bool has_ids) {
   if (has_ids)
     abut_check_ids(call, tracker, &ids, abut_up_to(args->particles.count, &args->state->particles));
   match_contacts(call, tracker);
-  ABUT_FOR_EACH(call, abut_count_events, args, abut_exactly(2 * args->groups));
-  abut_scan_groups(call, tracker);
-  ABUT_FOR_EACH(call, abut_write_events, args, abut_exactly(2 * args->groups));
-  ABUT_ONCE(call, abut_finalize_track, args);
+  abut_enqueue_events(call, tracker);
 }
 
 /* A growing tracker needs a slot for each entry of the current list and of the previous one. */
@@ -160,7 +164,7 @@ void abut_run_track(abut_call *call, const abut_grid *grid, const abut_result *r
   abut_track_args *args = &tracker->args;
   int64_t slots = tracker->allocated_slots;
   if (!tracker->step.reserved) args->capacity = slots = slots_needed(call, result, tracker);
-  prepare(call, tracker, slots, grid->cell_list.view.particles.count);
+  abut_prepare_track(call, tracker, slots, grid->cell_list.view.particles.count);
   if (call->status == ABUT_ERROR_MEMORY)
     abut_drop_events(call, tracker, abut_error_flag(ABUT_CAUSE_MEMORY, -1));
   if (!abut_ok(call)) return;
@@ -190,22 +194,36 @@ void abut_run_carry(abut_call *call, const abut_tracker *tracker, const abut_his
                 abut_up_to(tracker->allocated_slots, &args.state->rows_to_carry));
 }
 
+void abut_end_reserve(abut_call *call, int64_t particles, int64_t capacity, abut_tracker *tracker) {
+  tracker->step.reserved = tracker->args.sticky = abut_ok(call);
+  tracker->step.reserved_particles = particles;
+  tracker->args.capacity = capacity;
+  ABUT_DRY_RUN(call, abut_clear_step(call, &tracker->step));
+  tracker->host_state.status.first_error = 0;
+  abut_drop_events(call, tracker, 0);
+}
+
 void abut_reserve_track(abut_call *call, int64_t particles, int64_t capacity,
                         abut_tracker *tracker) {
   abut_track_args *args = &tracker->args;
   abut_download_state(call, &tracker->step);
   if (!abut_ok(call)) return;
-  prepare(call, tracker, ABUT_MAX(capacity, tracker->host_state.previous_count), particles);
+  abut_prepare_track(call, tracker, ABUT_MAX(capacity, tracker->host_state.previous_count),
+                     particles);
   if (call->status == ABUT_ERROR_LIMIT) return;
-  tracker->step.reserved = args->sticky = abut_ok(call);
-  tracker->step.reserved_particles = particles;
-  args->capacity = capacity;
   args->particles = (abut_particle_data){.count = (int32_t)particles};
   ABUT_DRY_RUN(call, enqueue(call, tracker, true));
   ABUT_DRY_RUN(call, abut_run_carry(call, tracker, &(abut_history){0}));
-  ABUT_DRY_RUN(call, abut_clear_step(call, &tracker->step));
-  tracker->host_state.status.first_error = 0;
-  abut_drop_events(call, tracker, 0);
+  abut_end_reserve(call, particles, capacity, tracker);
+}
+
+int64_t abut_begin_save(abut_call *call, abut_tracker *tracker, int64_t capacity) {
+  abut_download_state(call, &tracker->step);
+  const int64_t count = tracker->host_state.previous_count;
+  if (abut_ok(call) && count > capacity)
+    call->status =
+        abut_report_error(abut_error_flag(ABUT_CAUSE_CAPACITY, -1), count, 0, call->error);
+  return count;
 }
 
 void abut_begin_restore(abut_call *call, abut_tracker *tracker, int64_t count) {
@@ -215,28 +233,33 @@ void abut_begin_restore(abut_call *call, abut_tracker *tracker, int64_t count) {
         abut_report_error(abut_error_flag(ABUT_CAUSE_CAPACITY, -1), count, 0, call->error);
 }
 
-/* The restored keys are checked in the array of current keys, which becomes that of the previous
- * ones only if they pass. */
-bool abut_restore_keys(abut_call *call, abut_tracker *tracker, const int64_t *ids, int64_t count) {
-  const abut_track_args *args = &tracker->args;
+bool abut_accept_restored(abut_call *call, abut_tracker *tracker, int64_t count) {
   abut_tracker_state *state = &tracker->host_state;
-  assert(!state->status.pending);
-  clear_table(call, tracker, count, 2 * count + 16);
-  abut_copy_now(call, args->keys[!state->buffer_index], ids, 16 * count);
-  ABUT_FOR_EACH(call, abut_check_restored_key, args, abut_exactly(count));
   abut_download_state(call, &tracker->step);
   if (abut_ok(call))
-    call->status = abut_report_error(state->status.pending, 0, args->base, call->error);
+    call->status = abut_report_error(state->status.pending, 0, tracker->args.base, call->error);
   if (!abut_ok(call)) return false;
   state->buffer_index ^= 1;
   state->previous_count = count;
   return true;
 }
 
+/* The restored keys are checked in the array of current keys, which becomes that of the previous
+ * ones only if they pass. */
+bool abut_restore_keys(abut_call *call, abut_tracker *tracker, const int64_t *ids, int64_t count) {
+  const abut_track_args *args = &tracker->args;
+  const abut_tracker_state *state = &tracker->host_state;
+  assert(!state->status.pending);
+  clear_table(call, tracker, count, 2 * count + 16);
+  abut_copy_now(call, args->keys[!state->buffer_index], ids, 16 * count);
+  ABUT_FOR_EACH(call, abut_check_restored_key, args, abut_exactly(count));
+  return abut_accept_restored(call, tracker, count);
+}
+
 void abut_run_restore(abut_call *call, abut_tracker *tracker, const int64_t *ids, int64_t count) {
   abut_begin_restore(call, tracker, count);
   if (!tracker->step.reserved)
-    prepare(call, tracker, ABUT_MAX(count, tracker->host_state.previous_count), 0);
+    abut_prepare_track(call, tracker, ABUT_MAX(count, tracker->host_state.previous_count), 0);
   if (!abut_ok(call) && call->status != ABUT_ERROR_MEMORY) return;
   abut_restore_keys(call, tracker, ids, count);
   abut_drop_events(call, tracker, 0);

@@ -26,7 +26,8 @@ enum {
   ABUT_TRACKER_SIZES,
   ABUT_TRACKER_OFFSETS,
   ABUT_TRACKER_SCAN_SCRATCH,
-  /* Only a Verlet tracker has these. It keeps its ids in the arrays of keys. */
+  /* A Verlet tracker has these, and keeps its ids in the arrays of keys. A tracker of walls has the
+   * rows and the links, and keeps its saved contacts in the arrays of pairs. */
   ABUT_TRACKER_PAIRS,
   ABUT_TRACKER_OTHER_PAIRS,
   ABUT_TRACKER_NEW_INDICES,
@@ -51,6 +52,7 @@ struct abut_tracker {
 
   /* These members serve a Verlet tracker, whose `args` has only its events, keys and table. */
   bool serves_updates, has_events;
+  bool serves_walls; /* Such a tracker uses only the rows of `verlet`, and their format. */
   abut_verlet_args verlet;
   int64_t allocated_indices;
   uint64_t generation;               /* changes whenever the arrays of a reserved one may move */
@@ -67,7 +69,19 @@ void abut_reserve_track(abut_call *call, int64_t particles, int64_t capacity,
                         abut_tracker *tracker);
 void abut_run_restore(abut_call *call, abut_tracker *tracker, const int64_t *ids, int64_t count);
 
-/* Both kinds of tracker share the functions from here on. */
+/* The other kinds of tracker share the functions from here on. */
+
+/* Allocates all that a step needs, and enqueues nothing. The previous keys survive a failure. */
+void abut_prepare_track(abut_call *call, abut_tracker *tracker, int64_t slots, int64_t particles);
+
+/* Enqueues the end of a step whose contacts have been matched: its events and its status. */
+void abut_enqueue_events(abut_call *call, const abut_tracker *tracker);
+
+/* Makes a tracker reserved, unless its allocations have failed. */
+void abut_end_reserve(abut_call *call, int64_t particles, int64_t capacity, abut_tracker *tracker);
+
+/* Waits, and returns the number of remembered slots. Fails the call if they exceed `capacity`. */
+int64_t abut_begin_save(abut_call *call, abut_tracker *tracker, int64_t capacity);
 
 /* Keeps the remembered contacts and the first failure, and makes the latest step one with no events
  * that ended in `error_flag`, which may be 0. The host's copy of the state must be up to date. */
@@ -89,6 +103,9 @@ void abut_scan_groups(abut_call *call, const abut_tracker *tracker);
  * remembered ones in the host's copy of the state, and returns true, unless the call fails. */
 void abut_begin_restore(abut_call *call, abut_tracker *tracker, int64_t count);
 bool abut_restore_keys(abut_call *call, abut_tracker *tracker, const int64_t *ids, int64_t count);
+
+/* Ends a restore as abut_restore_keys does, once the check of the restored slots is enqueued. */
+bool abut_accept_restored(abut_call *call, abut_tracker *tracker, int64_t count);
 
 /* Lists all the outputs, or only those that a readback copies. */
 abut_copy_list abut_tracker_outputs(const abut_tracker *tracker, bool for_readback);

@@ -55,8 +55,10 @@ static int64_t max_elements(const output *array, int64_t rows, int64_t capacity)
 
 static bool is_asked_for(const abut_result *result, int index) {
   const int32_t layout = result->options.layout;
-  if (index == ABUT_OUTPUT_I) return layout == ABUT_LAYOUT_PAIRS;
-  if (index == ABUT_OUTPUT_J) return layout != ABUT_LAYOUT_COUNTS;
+  const bool of_walls = abut_lists_walls(&result->options);
+  if (index >= ABUT_OUTPUT_WALL && index <= ABUT_OUTPUT_NORMAL) return of_walls;
+  if (index == ABUT_OUTPUT_I) return layout == ABUT_LAYOUT_PAIRS || of_walls;
+  if (index == ABUT_OUTPUT_J) return layout != ABUT_LAYOUT_COUNTS && !of_walls;
   if (index == ABUT_OUTPUT_OFFSETS) return layout == ABUT_LAYOUT_CSR;
   if (index == ABUT_OUTPUT_LENGTHS) return layout == ABUT_LAYOUT_PADDED;
   return result->options.fields & outputs[index].field;

@@ -32,6 +32,8 @@ enum {
   ABUT_RESULT_SAVED_COUNTS,
   ABUT_RESULT_CURRENT_STEP,
   ABUT_RESULT_ABSENT,
+  ABUT_RESULT_WALL_STEP,
+  ABUT_RESULT_PLACEMENTS,
   ABUT_RESULT_BUFFERS
 };
 
@@ -79,6 +81,10 @@ uint32_t abut_all_fields(void);
 
 static inline bool abut_has_geometry(const abut_result *result) {
   return result->options.fields & ABUT_GEOMETRY_FIELDS;
+}
+
+static inline bool abut_lists_walls(const abut_result_options *options) {
+  return options->layout == ABUT_LAYOUT_WALL_CONTACTS || options->layout == ABUT_LAYOUT_NEAR_WALLS;
 }
 
 static inline bool abut_wants_tags(const abut_result_options *options) {

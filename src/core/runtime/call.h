@@ -43,6 +43,7 @@ typedef enum abut_stage {
   ABUT_STAGE_TRACK,
   ABUT_STAGE_CARRY,
   ABUT_STAGE_READBACK,
+  ABUT_STAGE_WALLS,
   ABUT_STAGE_NONE
 } abut_stage;
 

@@ -60,3 +60,10 @@ void abut_require_addressable(abut_call *call, const void *pointer, int64_t alig
     ABUT_CALL_FAIL(call, ABUT_ERROR_ARGUMENT, "%s is not in memory that CUDA device %d can address",
                    name, (int)call->context->device);
 }
+
+void abut_require_on_host(abut_call *call, const void *pointer, const char *name) {
+  const abut_device *device = abut_backend_of(call)->device;
+  if (device && pointer && abut_ok(call) && device->is_only_on_device(pointer))
+    ABUT_CALL_FAIL(call, ABUT_ERROR_ARGUMENT,
+                   "%s is in device memory, but is not marked ABUT_MEMORY_DEVICE", name);
+}

@@ -27,4 +27,7 @@ void abut_copy_now(abut_call *call, void *to, const void *from, int64_t bytes);
 void abut_require_addressable(abut_call *call, const void *pointer, int64_t alignment,
                               const char *name);
 
+/* Fails the call if the host cannot read what `pointer` leads to. */
+void abut_require_on_host(abut_call *call, const void *pointer, const char *name);
+
 #endif

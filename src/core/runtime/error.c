@@ -20,6 +20,11 @@ static const char *const causes[] = {
          "is zero or depends on the others"),
     [ABUT_CAUSE_REPEATED_ID] = "its id is repeated: an earlier active particle has it too",
     [ABUT_CAUSE_REPEATED_CONTACT] = "its contact is repeated: an earlier slot has it too",
+    [ABUT_CAUSE_SAVED_NORMAL] = "its normal is not a unit vector",
+    [ABUT_CAUSE_POSE] = "its pose has a NaN or an infinity",
+    [ABUT_CAUSE_NOT_RIGID] = "its pose is not rigid: it scales, shears or mirrors the wall",
+    [ABUT_CAUSE_MOVED_BY_BOX] = ("a periodic box vector would move it, but a plane or a cylinder "
+                                 "does not repeat: use a mesh, or make that axis open"),
     [ABUT_CAUSE_REACH] = "its radius gives a reach R outside the limits 1e-150 to 1e150",
     [ABUT_CAUSE_COORDINATE] = "a coordinate is beyond the limit of 2^38 times the largest reach",
     [ABUT_CAUSE_BOX_LENGTH] = "a box length is beyond the limit of 2^38 times the largest reach",
@@ -33,6 +38,9 @@ static const char *const causes[] = {
                                "than twice the reach, so two particles could touch twice"),
     [ABUT_CAUSE_AMBIGUOUS_IMAGE] = ("the periodic box is narrower than twice the reach, so a pair "
                                     "may be listed in two images: ask for ABUT_FIELD_SHIFT"),
+    [ABUT_CAUSE_WALL_IMAGES] =
+        ("it may reach over 1e6 periodic images of a mesh, or lies over 2^30 boxes from one"),
+    [ABUT_CAUSE_WALL_CONTACTS] = ("it has more than 128 wall contacts: use a larger feature angle"),
     [ABUT_CAUSE_CAPACITY] = "too little capacity is reserved:",
     [ABUT_CAUSE_WIDTH] = "the padded rows are too short: a width of",
     [ABUT_CAUSE_MAX_PAIRS] = "the search stopped early: there are more pairs than max_pairs",
@@ -41,7 +49,9 @@ static const char *const causes[] = {
 };
 
 static const char *subject(uint64_t error_flag) {
-  if (abut_cause_of(error_flag) == ABUT_CAUSE_REPEATED_CONTACT) return "slot";
+  const abut_error_cause cause = abut_cause_of(error_flag);
+  if (cause == ABUT_CAUSE_REPEATED_CONTACT || cause == ABUT_CAUSE_SAVED_NORMAL) return "slot";
+  if (cause >= ABUT_CAUSE_POSE && cause <= ABUT_CAUSE_MOVED_BY_BOX) return "wall";
   return error_flag & ABUT_FLAG_IN_QUERY ? "query" : "particle";
 }
 

@@ -18,9 +18,9 @@ int64_t abut_nanoseconds(void) {
 static void mark_range(abut_stage ended, abut_stage begun) {
 #ifdef ABUT_WITH_CUDA
   static const char *const names[ABUT_STAGE_NONE] = {
-      "abut:ingest",  "abut:keys",    "abut:sort",   "abut:scan",    "abut:gather",
-      "abut:count",   "abut:offsets", "abut:search", "abut:order",   "abut:geometry",
-      "abut:refresh", "abut:track",   "abut:carry",  "abut:readback"};
+      "abut:ingest",  "abut:keys",    "abut:sort",   "abut:scan",     "abut:gather",
+      "abut:count",   "abut:offsets", "abut:search", "abut:order",    "abut:geometry",
+      "abut:refresh", "abut:track",   "abut:carry",  "abut:readback", "abut:walls"};
   if (ended != ABUT_STAGE_NONE) nvtxRangePop();
   if (begun != ABUT_STAGE_NONE) nvtxRangePushA(names[begun]);
 #else
