@@ -12,7 +12,7 @@ endif()
 add_executable(abut-bench
   harness/case.c harness/case_run.c harness/cpu.c harness/failure.c harness/filters.c
   harness/memory_space.c harness/pipeline.c harness/scene.c harness/shim.cpp baselines/textbook_cpu.c
-  steps/cpu.c steps/step.c verlet/cpu.c verlet/run.c verlet/set_up.c)
+  steps/cpu.c steps/step.c verlet/cpu.c verlet/run.c verlet/set_up.c verlet/walls.c)
 target_compile_definitions(abut-bench PRIVATE
   _POSIX_C_SOURCE=200809L BENCH_SCENES="${PROJECT_BINARY_DIR}/scenes")
 target_link_libraries(abut-bench PRIVATE abut::abut benchmark::benchmark m)

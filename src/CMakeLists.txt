@@ -33,7 +33,7 @@ abut_add_objects(abut_objects
   core/history/tracker.c core/history/update.c core/history/verlet_tracker.c
   core/walls/distance_field.c core/walls/elements.c core/walls/tree.c core/walls/wall_search.c
   core/walls/wall_tracker.c core/walls/walls.c
-  cpu/backend.c cpu/for_each.c cpu/loops.c cpu/visit_loops.c
+  cpu/backend.c cpu/for_each.c cpu/loops.c cpu/visit_loops.c cpu/wall_loops.c
   cpu/runtime/copy.c cpu/runtime/parallel_for.c cpu/runtime/scan.c cpu/simd/dispatch.c
   cpu/build/counting_sort.c cpu/build/grid_params.c cpu/build/ingest.c cpu/build/query_order.c
   cpu/search/passes.c cpu/search/row_block.c
@@ -44,8 +44,8 @@ set(objects $<TARGET_OBJECTS:abut_objects>)
 # Only these copies of the loops use the wider instructions; the processor is asked at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
-  abut_add_objects(abut_avx2 cpu/loops.c cpu/visit_loops.c)
-  abut_add_objects(abut_avx512 cpu/loops.c cpu/visit_loops.c)
+  abut_add_objects(abut_avx2 cpu/loops.c cpu/visit_loops.c cpu/wall_loops.c)
+  abut_add_objects(abut_avx512 cpu/loops.c cpu/visit_loops.c cpu/wall_loops.c)
   target_compile_options(abut_avx2 PRIVATE -DABUT_SIMD_AVX2 ${avx2})
   target_compile_options(abut_avx512 PRIVATE
     -DABUT_SIMD_AVX512 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw)

@@ -90,7 +90,7 @@ static bool open_pipeline(cuda_pipeline *gpu, bench_case *parsed) {
 static bool open_cuda(void *state, bench_case *parsed) {
   cuda_pipeline *gpu = state;
   gpu->span = case_choice(parsed, "time", span_names);
-  if (!device_present() || !timed_stream_open(&gpu->timer) || !open_pipeline(gpu, parsed))
+  if (!device_present() || !timed_stream_open(&gpu->timer, 0) || !open_pipeline(gpu, parsed))
     return false;
   for (; gpu->calls == CALLS_GRAPH && gpu->frame < gpu->work.frame_count; gpu->frame++)
     if (!timed_stream_capture(&gpu->timer, enqueue_calls, gpu, &gpu->graphs[gpu->frame]))

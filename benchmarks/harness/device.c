@@ -36,8 +36,8 @@ static bool fill(void *to, const void *from_host, size_t bytes) {
 const memory_space device_space = {ABUT_MEMORY_DEVICE, allocate_device, release_device, fill};
 const memory_space pinned_space = {ABUT_MEMORY_DEVICE, allocate_pinned, release_pinned, fill};
 
-bool timed_stream_open(timed_stream *timer) {
-  return cuda_ok(cudaStreamCreateWithFlags(&timer->stream, cudaStreamNonBlocking)) &&
+bool timed_stream_open(timed_stream *timer, int priority) {
+  return cuda_ok(cudaStreamCreateWithPriority(&timer->stream, cudaStreamNonBlocking, priority)) &&
          cuda_ok(cudaEventCreate(&timer->start)) && cuda_ok(cudaEventCreate(&timer->stop));
 }
 
@@ -48,7 +48,8 @@ bool timed_stream_capture(timed_stream *timer, enqueue_function *enqueue, void *
   cudaGraph_t graph = NULL;
   const cudaError_t ended = cudaStreamEndCapture(timer->stream, &graph);
   const bool made =
-      enqueued && cuda_ok(ended) && cuda_ok(cudaGraphInstantiate(executable, graph, 0));
+      enqueued && cuda_ok(ended) &&
+      cuda_ok(cudaGraphInstantiate(executable, graph, cudaGraphInstantiateFlagUseNodePriority));
   if (graph) cudaGraphDestroy(graph);
   return made;
 }

@@ -24,8 +24,8 @@ typedef struct timed_stream {
 /* Such a function enqueues work on the stream. */
 typedef bool enqueue_function(void *state);
 
-/* Call timed_stream_close if `stream` is set, even if this fails. */
-bool timed_stream_open(timed_stream *timer);
+/* Call timed_stream_close if `stream` is set, even if this fails. A lower priority runs sooner. */
+bool timed_stream_open(timed_stream *timer, int priority);
 bool timed_stream_capture(timed_stream *timer, enqueue_function *enqueue, void *state,
                           cudaGraphExec_t *executable);
 

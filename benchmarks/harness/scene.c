@@ -16,10 +16,12 @@ static bool read_contents(scene *loaded, FILE *file) {
   if (fread(&loaded->header, sizeof *header, 1, file) != 1 || !is_valid(header)) return false;
   const size_t column = (size_t)(header->count * header->real_bytes);
   loaded->bytes = column * (header->has_radii ? 4 : 3);
-  loaded->xyz = malloc(loaded->bytes);
+  const size_t with_triangles = loaded->bytes + 9 * sizeof(float) * (size_t)header->triangles;
+  loaded->xyz = malloc(with_triangles);
   if (!loaded->xyz) return false;
   if (header->has_radii) loaded->radii = (char *)loaded->xyz + 3 * column;
-  return fread(loaded->xyz, loaded->bytes, 1, file) == 1;
+  loaded->triangles = (float *)((char *)loaded->xyz + loaded->bytes);
+  return fread(loaded->xyz, with_triangles, 1, file) == 1;
 }
 
 bool scene_read(scene *loaded, const char *directory, const char *name) {

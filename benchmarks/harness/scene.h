@@ -1,4 +1,5 @@
-/* A scene file, which runner/scenes.py writes, holds a header, the positions, and any radii. */
+/* A scene file, which runner/scenes.py writes, holds a header, the positions, and any radii and
+ * triangles. */
 #ifndef BENCH_SCENE_H
 #define BENCH_SCENE_H
 
@@ -14,15 +15,17 @@ typedef struct scene_header {
   int64_t real_bytes; /* Each value takes 4 or 8 bytes. */
   int64_t has_radii;
   int64_t periodic;
+  int64_t triangles, wall_contacts; /* The contacts too were counted without abut. */
   double cutoff;
   double box[9];
 } scene_header;
 
 typedef struct scene {
   scene_header header;
-  void *xyz;    /* The positions are [count][3]. */
-  void *radii;  /* The radii follow the positions in memory, or are null. */
-  size_t bytes; /* The positions and radii take this many bytes together. */
+  void *xyz;        /* The positions are [count][3]. */
+  void *radii;      /* The radii follow the positions in memory, or are null. */
+  size_t bytes;     /* The positions and radii take this many bytes together. */
+  float *triangles; /* The triangles are [triangles][3][3], and follow the radii. */
 } scene;
 
 /* Reads DIRECTORY/NAME.scene. Call scene_free even if it fails. */

@@ -269,6 +269,30 @@ def _runs(method: str, targets: dict[str, float]) -> list[Measurement]:
     return [*measurements, faster(reorder, f"{dem}/part=reorder/by=textbook")]
 
 
+def _walls(method: str, targets: dict[str, tuple[float, float]]) -> list[Measurement]:
+    """Times wall contacts from scratch, and what walls with history add to a DEM step."""
+    measurements, on_gpu = [], method == "cuda"
+    for scene, (alone, in_step) in targets.items():
+        dem = f"{method}-run/{scene}-1e6/dem"
+        grains = None if on_gpu else f"cpu/{scene}-1e6/half/threads=1"
+        measurements += [
+            Measurement(f"{dem}/part=walls", grains, alone),
+            Measurement(f"{dem}/part=walls/sorted", f"{dem}/part=walls"),
+            *(
+                Measurement(f"{dem}/walls={way}", dem, in_step)
+                for way in ["update", "beside"][: 1 + on_gpu]
+            ),
+        ]
+    floor = f"{method}-run/bed-1e6-ordered/dem/part=walls/shape="
+    million = f"{method}-run/finedrum-1e6/dem/part=prepare/shape=tripled"
+    return [
+        *measurements,
+        Measurement(f"{floor}floor", f"{floor}plane", 1),
+        Measurement(million, at_most=2000),
+        Measurement(million, at_most=300, counter="bytes_per_triangle"),
+    ]
+
+
 GPU_RUN_TARGETS = {"dem": 0.3, "events": 0.34, "small": 0.045, "rebuild": 0.35, "md/share": 0.06}
 
 WAYS = ["visit", "visit64", "iterator", "textbook", "csr"]
@@ -294,6 +318,7 @@ GROUPS: dict[str, list[Measurement]] = {
         *_runs("cuda-run", GPU_RUN_TARGETS),
         *(Measurement(f"cuda-run/bed-{n}-ordered/dem/uncaptured") for n in ("1e5", "1e6")),
     ],
+    "gpu-walls": _walls("cuda", {"drum": (0.06, 1.1), "finedrum": (0.15, 1.15)}),
     "gpu-sorts": [
         Measurement(f"cuda/{scene}/half/sort={sort}", at_most=targets["half"])
         for scene, targets in GPU_TARGETS.items()
@@ -315,6 +340,7 @@ GROUPS: dict[str, list[Measurement]] = {
     "cpu-ordered": _in_cell_order("cpu", "/threads=1", {}),
     "cpu-steps": _steps("cpu-step", [*WAYS, "rows"], {}),
     "cpu-runs": _runs("cpu-run", {}),
+    "cpu-walls": _walls("cpu", {"drum": (0.25, 1.1), "finedrum": (0.5, 1.15)}),
     "cpu-isas": [
         faster(f"{plain}/isa={isa}", f"{plain}/isa=portable")
         for plain in ("cpu/granular-1e6/half/threads=1", "cpu/liquid-1e6/half/threads=1")

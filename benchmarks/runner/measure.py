@@ -23,7 +23,7 @@ from runner.outcome import UNAVAILABLE, Outcome, Run
 
 SCENE = re.compile(r"(?<=[/=])([a-z]+)-([0-9][0-9.e]*)([a-z0-9-]*)")
 COUNTER = re.compile(
-    r"particles|pairs|begun|steps_per_rebuild|changed_share|(seconds|bytes|candidates)_\w+"
+    r"particles|pairs|begun|wall_contacts|steps_per_rebuild|changed_share|(seconds|bytes|candidates)_\w+"
 )
 
 

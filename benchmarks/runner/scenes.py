@@ -16,7 +16,7 @@ from runner import totals, workloads
 MAGIC = b"abutscn1"
 STAMP = zlib.crc32(Path(workloads.__file__).read_bytes() + Path(totals.__file__).read_bytes())
 # The header has the layout of scene_header in harness/scene.h.
-HEADER = struct.Struct("=8s6q10d")
+HEADER = struct.Struct("=8s8q10d")
 
 
 def _is_up_to_date(path: Path) -> bool:
@@ -36,12 +36,16 @@ def _write(path: Path) -> None:
     box = np.zeros(9) if scene.box is None else scene.box.ravel()
     sizes = len(scene.xyz), total(path.stem, scene), scene.xyz.itemsize
     flags = scene.radii is not None, scene.box is not None
+    mesh = scene.triangles
+    walls = (0, 0) if mesh is None else (len(mesh), totals.drum_contacts(scene))
     partial = path.with_suffix(f".{os.getpid()}")
     with partial.open("wb") as file:
-        file.write(HEADER.pack(MAGIC, STAMP, *sizes, *flags, scene.cutoff, *box))
+        file.write(HEADER.pack(MAGIC, STAMP, *sizes, *flags, *walls, scene.cutoff, *box))
         scene.xyz.tofile(file)
         if scene.radii is not None:
             scene.radii.tofile(file)
+        if mesh is not None:
+            mesh.tofile(file)
     partial.replace(path)
 
 

@@ -104,3 +104,20 @@ def main(names: list[str]) -> int:
 
 if __name__ == "__main__":
     sys.exit(main(sys.argv[1:]))
+
+
+def drum_contacts(scene: Scene) -> int:
+    """Counts the wall contacts of grains inside a drum: with its side, and with either end."""
+    assert scene.triangles is not None and scene.radii is not None
+    vertices, xyz = scene.triangles.reshape(-1, 3).astype(float), scene.xyz.astype(float)
+    ring = np.unique(vertices[:, 0] + 1j * vertices[:, 2])
+    ring = ring[ring != 0]
+    ring, points = ring[np.argsort(np.angle(ring))], xyz[:, 0] + 1j * xyz[:, 2]
+    facet = np.searchsorted(np.angle(ring), np.angle(points))
+    start, edge = ring[facet - 1], ring[facet % len(ring)] - ring[facet - 1]
+    distances = [
+        ((points - start) / edge).imag * abs(edge),
+        xyz[:, 1],
+        vertices[:, 1].max() - xyz[:, 1],
+    ]
+    return int((np.array(distances) < scene.radii).sum())

@@ -25,6 +25,7 @@ class Scene:
     side: float = float("inf")  # If this is finite, the points lie in [0, side)^3.
     radii: Reals | None = None
     box: Reals | None = None  # The rows are the periodic box's vectors.
+    triangles: Reals | None = None  # The walls are (m, 3, 3), in float32.
 
 
 def _uniform(rng: Random, n: int, side: float) -> Reals:
@@ -77,14 +78,45 @@ def _lattice(rng: Random, n: int) -> Scene:
     return Scene(xyz.astype(np.float32), float(np.nextafter(1.0, 2.0)))
 
 
-def _bed(rng: Random, n: int) -> Scene:
-    """Makes a shaken face-centred lattice of about n grains, with 6 contacts each."""
-    edge, spacing = 2 * round((n / 4) ** (1 / 3)), 0.5**0.5
-    sites = np.indices((edge, edge, edge)).reshape(3, -1).T
+def _packing(rng: Random, shape: tuple[int, int, int]) -> Scene:
+    """Makes a shaken face-centred lattice, whose grains have 6 contacts each."""
+    sites, spacing = np.indices(shape).reshape(3, -1).T, 0.5**0.5
     sites = rng.permutation(sites[sites.sum(axis=1) % 2 == 0])
     xyz = (sites * spacing + 0.05 * rng.random(sites.shape)).astype(np.float32)
     radii = rng.uniform(0.48, 0.52, len(sites)).astype(np.float32)
-    return Scene(xyz, 1.04, edge * spacing, radii)
+    return Scene(xyz, 1.04, shape[0] * spacing, radii)
+
+
+def _bed(rng: Random, n: int) -> Scene:
+    edge = 2 * round((n / 4) ** (1 / 3))
+    return _packing(rng, (edge, edge, edge))
+
+
+def _drum_mesh(size: float, around: int, along: int) -> Reals:
+    """Makes a closed drum about the y axis, whose radius and length are both `size`."""
+    turn = 2 * np.pi * (np.arange(around + 1) % around) / around
+    axis = np.linspace(0, size, along + 1)[:, None, None] * [0, 1, 0]
+    v = size * np.column_stack([np.cos(turn), 0 * turn, np.sin(turn)]) + axis
+    a, b, c, d = v[:-1, :-1], v[:-1, 1:], v[1:, 1:], v[1:, :-1]
+    ends = [(axis[e] + 0 * v[e, 1:], v[e, :-1], v[e, 1:]) for e in (0, -1)]
+    corners = [(a, b, c), (a, c, d), *ends]
+    return np.concatenate([np.stack(t, -2).reshape(-1, 3, 3) for t in corners]).astype(np.float32)
+
+
+def _drum(rng: Random, n: int, around: int, along: int) -> Scene:
+    """Fills the lower half of a drum with about n grains like those of `bed`, in cell order."""
+    size, spacing = (n / (2**0.5 * np.pi / 2)) ** (1 / 3), 0.5**0.5
+    k = int(size * 2**0.5)
+    grains = _packing(rng, (2 * k + 1, k + 1, k + 1))
+    assert grains.radii is not None
+    xyz, radii = grains.xyz.astype(np.float64) - [k * spacing, 0, size], grains.radii
+    room, far = size * np.cos(np.pi / around) - 0.9 * radii, np.hypot(xyz[:, 0], xyz[:, 2])
+    xyz[:, ::2] *= np.minimum(1, room / far)[:, None]  # The outermost layer rests on the wall.
+    xyz[:, 1] = xyz[:, 1].clip(0.98 * radii, size - 0.98 * radii)
+    inside = far < room + 0.7
+    kept = xyz[inside].astype(np.float32)
+    order, mesh = np.lexsort(np.floor(kept).T), _drum_mesh(size, around, along)
+    return Scene(kept[order], 1.04, radii=radii[inside][order], triangles=mesh)
 
 
 KINDS: dict[str, Callable[[Random, int], Scene]] = {
@@ -96,6 +128,8 @@ KINDS: dict[str, Callable[[Random, int], Scene]] = {
     "cluster": _cluster,
     "graded": _graded,
     "bed": _bed,
+    "drum": lambda rng, n: _drum(rng, n, 96, 1),  # Its 384 slivers are what a CAD program makes.
+    "finedrum": lambda rng, n: _drum(rng, n, 1024, 160),  # It has 329,728 triangles.
     "sheet": _sheet,
     "pipe": _pipe,
     "lattice": _lattice,

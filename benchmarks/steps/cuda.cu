@@ -91,7 +91,7 @@ bool enqueue_step(void *state) {
 
 bool open_cuda(void *state, bench_case *parsed) {
   cuda_step &gpu = *static_cast<cuda_step *>(state);
-  if (!device_present() || !timed_stream_open(&gpu.timer)) return false;
+  if (!device_present() || !timed_stream_open(&gpu.timer, 0)) return false;
   gpu.step.space = &device_space;
   gpu.step.options.backend = ABUT_BACKEND_CUDA;
   gpu.step.options.stream = gpu.timer.stream;

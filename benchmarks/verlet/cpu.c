@@ -48,9 +48,13 @@ static bool time_work(verlet_run *run, run_work *work, int times) {
   return true;
 }
 
+static bool in_turn(verlet_run *run, run_work *first, run_work *second) {
+  return first(run) && second(run);
+}
+
 static bool open_cpu(void *state, bench_case *parsed) {
-  static const run_executor executor = {&host_space, 1,    for_each, scan_cells,
-                                        zero,        copy, copy,     time_work};
+  static const run_executor executor = {&host_space, 1,    for_each,  scan_cells, zero,
+                                        copy,        copy, time_work, in_turn};
   verlet_run *run = state;
   const int threads = case_number(parsed, "threads");
   run->executor = &executor;

@@ -15,6 +15,7 @@ constexpr int block = 128;
 struct cuda_run {
   verlet_run run;
   timed_stream timer;
+  timed_stream side; // Its events fork it from the first stream, and join it again.
   bool captures;
   cudaGraphExec_t graph; // of the work that is timed
   run_work *work;
@@ -91,11 +92,25 @@ bool time_work(verlet_run *run, run_work *work, int times) {
   return true;
 }
 
+// The second work has the higher priority, so that its short kernels need not wait for long ones.
+bool beside(verlet_run *run, run_work *first, run_work *second) {
+  cuda_run &gpu = gpu_of(run);
+  cudaStream_t const main = gpu.timer.stream, side = gpu.side.stream;
+  const auto use = [&](cudaStream_t stream) {
+    return run_ok(run, abut_grid_set_stream(run->grid, gpu.timer.stream = stream, &run->error));
+  };
+  const bool forked = cuda_ok(cudaEventRecord(gpu.side.start, main)) &&
+                      cuda_ok(cudaStreamWaitEvent(side, gpu.side.start)) && use(side) &&
+                      second(run) && cuda_ok(cudaEventRecord(gpu.side.stop, side));
+  return use(main) && forked && first(run) && cuda_ok(cudaStreamWaitEvent(main, gpu.side.stop));
+}
+
 bool open_cuda(void *state, bench_case *parsed) {
-  static const run_executor executor = {&device_space, LANES_IN_ROW, for_each,  scan_cells,
-                                        zero,          copy,         read_back, time_work};
+  static const run_executor executor = {&device_space, LANES_IN_ROW, for_each,  scan_cells, zero,
+                                        copy,          read_back,    time_work, beside};
   cuda_run &gpu = gpu_of(state);
-  if (!device_present() || !timed_stream_open(&gpu.timer)) return false;
+  if (!device_present() || !timed_stream_open(&gpu.timer, 0) || !timed_stream_open(&gpu.side, -1))
+    return false;
   gpu.run.executor = &executor;
   gpu.run.options.backend = ABUT_BACKEND_CUDA;
   gpu.run.options.stream = gpu.timer.stream;
@@ -112,6 +127,7 @@ void close_cuda(void *state) {
   if (gpu.graph) cudaGraphExecDestroy(gpu.graph);
   run_close(&gpu.run);
   device_space.release(gpu.scratch);
+  if (gpu.side.stream) timed_stream_close(&gpu.side);
   timed_stream_close(&gpu.timer);
 }
 

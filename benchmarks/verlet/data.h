@@ -36,6 +36,9 @@ typedef struct verlet_data {
   triple *springs;
   uint8_t *contacts;
 
+  abut_pairs wall_list;
+  triple *wall_springs;
+
   textbook_cells cells;
   float cell_width;
   int32_t width, *ranks;
@@ -97,8 +100,27 @@ STEP_INLINE float_quad quad_of(float scale, triple vector, float w) {
   return quad;
 }
 
-/* Applies a damped Hertzian contact with a tangential spring, capped by friction, and returns the
- * new spring. `pair` is the vector from i to j and its squared length. */
+typedef struct contact_load {
+  triple force, turn, spring; /* The torque is `turn` times a radius. */
+} contact_load;
+
+/* This is a damped Hertzian contact with a tangential spring, capped by friction. */
+STEP_INLINE contact_load load_of(float overlap, float reduced_radius, triple normal, triple slip,
+                                 triple spring) {
+  const float stiffness = sqrtf((overlap > 0 ? overlap : 0) * reduced_radius);
+  const float push = stiffness * (overlap + 0.1F * dot_of(slip, normal));
+  triple stretch = combine(1, spring, 1, slip);
+  stretch = combine(1, stretch, -dot_of(stretch, normal), normal);
+  const float pull = stiffness * stiffness * dot_of(stretch, stretch);
+  const float allowed = 0.5F * fabsf(push) * inverse_root(pull + 1e-30F);
+  stretch = vector_of(quad_of(allowed < 1 ? allowed : 1, stretch, 0));
+  const contact_load load = {combine(push, normal, stiffness, stretch),
+                             vector_of(quad_of(stiffness, cross_of(stretch, normal), 0)), stretch};
+  return load;
+}
+
+/* Applies a contact, and returns its new spring. `pair` is the vector from i to j and its squared
+ * length. */
 STEP_INLINE triple apply_contact(const verlet_data *data, int32_t i, int32_t j, float ri, float rj,
                                  float_quad pair, triple spring) {
   const float inverse = inverse_root(pair.w), overlap = ri + rj - pair.w * inverse;
@@ -106,20 +128,30 @@ STEP_INLINE triple apply_contact(const verlet_data *data, int32_t i, int32_t j, 
   const triple spin = combine(ri, vector_of(data->spins[i]), rj, vector_of(data->spins[j]));
   const triple linear =
       combine(1, vector_of(data->velocities[i]), -1, vector_of(data->velocities[j]));
-  const triple slip = combine(1, linear, 1, cross_of(spin, normal));
-  const float stiffness = sqrtf((overlap > 0 ? overlap : 0) * quick_divide(ri * rj, ri + rj));
-  const float push = stiffness * (overlap + 0.1F * dot_of(slip, normal));
-  triple stretch = combine(1, spring, 1, slip);
-  stretch = combine(1, stretch, -dot_of(stretch, normal), normal);
-  const float pull = stiffness * stiffness * dot_of(stretch, stretch);
-  const float allowed = 0.5F * fabsf(push) * inverse_root(pull + 1e-30F);
-  stretch = vector_of(quad_of(allowed < 1 ? allowed : 1, stretch, 0));
-  const triple force = combine(push, normal, stiffness, stretch), turn = cross_of(stretch, normal);
-  add_shared(data, data->forces + i, quad_of(-1, force, 1));
-  add_shared(data, data->forces + j, quad_of(1, force, 1));
-  add_shared(data, data->torques + i, quad_of(stiffness * ri, turn, 0));
-  add_shared(data, data->torques + j, quad_of(stiffness * rj, turn, 0));
-  return stretch;
+  const contact_load load = load_of(overlap, quick_divide(ri * rj, ri + rj), normal,
+                                    combine(1, linear, 1, cross_of(spin, normal)), spring);
+  add_shared(data, data->forces + i, quad_of(-1, load.force, 1));
+  add_shared(data, data->forces + j, quad_of(1, load.force, 1));
+  add_shared(data, data->torques + i, quad_of(ri, load.turn, 0));
+  add_shared(data, data->torques + j, quad_of(rj, load.turn, 0));
+  return load.spring;
+}
+
+/* Applies the same law to a contact with a wall that is at rest. */
+STEP_INLINE void wall_entry(const verlet_data *data, int32_t slot) {
+  const abut_pairs *list = &data->wall_list;
+  if (slot >= list->summary->count) return;
+  const int32_t i = list->i[slot];
+  const double *away = list->normal + 3 * (size_t)slot;
+  const triple normal = {(float)-away[0], (float)-away[1], (float)-away[2]};
+  const float radius = data->spheres[i].w;
+  const triple slip = combine(1, vector_of(data->velocities[i]), radius,
+                              cross_of(vector_of(data->spins[i]), normal));
+  const contact_load load =
+      load_of((float)list->overlap[slot], radius, normal, slip, data->wall_springs[slot]);
+  add_shared(data, data->forces + i, quad_of(-1, load.force, 0));
+  add_shared(data, data->torques + i, quad_of(radius, load.turn, 0));
+  data->wall_springs[slot] = load.spring;
 }
 
 /* The potential has a soft core, since the points are random. */

@@ -11,6 +11,7 @@
   X(reverse)                                                                                       \
   X(dem_entry)                                                                                     \
   X(dem_row)                                                                                       \
+  X(wall_entry)                                                                                    \
   X(md_row)                                                                                        \
   X(textbook_check)                                                                                \
   X(textbook_count)                                                                                \

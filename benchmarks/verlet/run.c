@@ -32,8 +32,10 @@ static bool rebuild_textbook(verlet_run *run) {
 
 /* The textbook has the host read a flag in each step. */
 bool run_keep_list(verlet_run *run) {
+  const abut_search_options options = {
+      .size = sizeof options, .walls = run->walls == WALLS_IN_UPDATE ? &run->wall_search : NULL};
   if (run->way != RUN_TEXTBOOK)
-    return run_ok(run, abut_update(run->grid, &run->particles, &run->reach, NULL, run->result,
+    return run_ok(run, abut_update(run->grid, &run->particles, &run->reach, &options, run->result,
                                    run->tracker, &run->error));
   int32_t flags[2];
   for_each_particle(run, KERNEL_textbook_check);
@@ -56,8 +58,20 @@ bool run_forces(verlet_run *run) {
          run_ok(run, abut_track(run->grid, run->result, run->tracker, &run->error));
 }
 
+static bool pair_half(verlet_run *run) {
+  return (run->way == RUN_FROZEN || run_keep_list(run)) && run_forces(run);
+}
+
+static bool wall_half(verlet_run *run) {
+  if (run->walls == WALLS_BESIDE && !run_search_walls(run)) return false;
+  if (run->walls) run->executor->for_each(run, KERNEL_wall_entry, run->wall_capacity);
+  return true;
+}
+
 static bool step(verlet_run *run) {
-  if ((run->way != RUN_FROZEN && !run_keep_list(run)) || !run_forces(run)) return false;
+  if (run->walls == WALLS_BESIDE ? !run->executor->beside(run, pair_half, wall_half)
+                                 : !pair_half(run) || !wall_half(run))
+    return false;
   for_each_particle(run, KERNEL_integrate);
   return true;
 }
@@ -95,6 +109,8 @@ bool run_sample(void *state) {
   verlet_run *run = state;
   run->seconds = 0;
   if (run->part == PART_REORDER) return run->executor->time(run, reorder, 1);
+  if (run->part == PART_WALLS) return run->executor->time(run, run_search_walls, 1);
+  if (run->part == PART_PREPARE) return run_prepare_walls(run);
   if (run->legs++ % 2) for_each_particle(run, KERNEL_reverse);
   run->steps += STEPS_IN_LEG;
   if (run->part == PART_REBUILD) return time_rebuilds(run);
@@ -144,6 +160,7 @@ bool run_inspect(void *state, bench_report *report) {
   verlet_run *run = state;
   abut_pairs list = {.size = sizeof list};
   abut_events events = {.size = sizeof events};
+  if (run->wall_search.walls && !run_inspect_walls(run, report)) return false;
   if (run->has_events) {
     if (!run_ok(run, abut_tracker_wait(run->tracker, &events, &run->error))) return false;
     report_counter(report, "begun", (double)events.begun_count);

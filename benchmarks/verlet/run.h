@@ -19,7 +19,10 @@ enum { STEPS_IN_SKIN = 20, STEPS_IN_LEG = 2 * STEPS_IN_SKIN, MAX_RUN_ARRAYS = 24
 typedef enum run_way { RUN_UPDATE, RUN_TEXTBOOK, RUN_FROZEN } run_way;
 
 /* A sample times whole steps, or else one of these parts. */
-typedef enum run_part { PART_STEP, PART_REBUILD, PART_REORDER } run_part;
+typedef enum run_part { PART_STEP, PART_REBUILD, PART_REORDER, PART_WALLS, PART_PREPARE } run_part;
+
+/* A step has no walls, or searches them in its update, or on a second stream beside its pairs. */
+typedef enum run_walls { WALLS_NONE, WALLS_IN_UPDATE, WALLS_BESIDE } run_walls;
 
 typedef struct verlet_run verlet_run;
 typedef bool run_work(verlet_run *run);
@@ -35,6 +38,8 @@ typedef struct run_executor {
   bool (*read)(verlet_run *run, void *to_host, const void *from, size_t bytes);
   /* `time` does the same work `times` times, and adds its time to run->seconds. */
   bool (*time)(verlet_run *run, run_work *work, int times);
+  /* `beside` does two kinds of work, at once where the back end can. */
+  bool (*beside)(verlet_run *run, run_work *first, run_work *second);
 } run_executor;
 
 struct verlet_run {
@@ -56,6 +61,12 @@ struct verlet_run {
   abut_result *result;
   abut_tracker *tracker;
   abut_error error;
+
+  run_walls walls;
+  abut_wall wall;
+  abut_wall_search wall_search;
+  int64_t wall_capacity, expected_wall_contacts;
+  float *mesh; /* the vertices, if they are not the scene's */
   void *arrays[MAX_RUN_ARRAYS];
   int array_count;
 };
@@ -74,6 +85,13 @@ bool run_inspect(void *state, bench_report *report);
 /* These are the two halves of a step before the integration. */
 bool run_keep_list(verlet_run *run);
 bool run_forces(verlet_run *run);
+
+/* These are in walls.c. The second times PART_PREPARE. */
+bool run_open_walls(verlet_run *run, bench_case *parsed);
+bool run_prepare_walls(verlet_run *run);
+bool run_search_walls(verlet_run *run);
+bool run_inspect_walls(verlet_run *run, bench_report *report);
+void run_close_walls(verlet_run *run);
 
 #ifdef __cplusplus
 }

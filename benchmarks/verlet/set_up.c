@@ -199,8 +199,10 @@ bool run_open(verlet_run *run, bench_case *parsed) {
   verlet_data *data = &run->data;
   run->way =
       (run_way)case_choice(parsed, "by", (const char *[]){"update", "textbook", "frozen", NULL});
-  run->part =
-      (run_part)case_choice(parsed, "part", (const char *[]){"step", "rebuild", "reorder", NULL});
+  run->part = (run_part)case_choice(
+      parsed, "part", (const char *[]){"step", "rebuild", "reorder", "walls", "prepare", NULL});
+  run->walls =
+      (run_walls)case_choice(parsed, "walls", (const char *[]){"none", "update", "beside", NULL});
   data->is_dem = parsed->output == OUTPUT_DEM;
   run->has_events = data->is_dem && run->way == RUN_UPDATE && case_value(parsed, "events");
   if (header->real_bytes != 4 || header->has_radii != data->is_dem || header->box[3] != 0)
@@ -216,10 +218,13 @@ bool run_open(verlet_run *run, bench_case *parsed) {
       (abut_reach){.size = sizeof run->reach, .cutoff = data->cutoff, .margin = data->margin};
   if (!open_particles(run, &parsed->scene)) return false;
   if (run->way == RUN_TEXTBOOK) return open_textbook(run, &parsed->scene) && run_keep_list(run);
-  return (!case_value(parsed, "ids") || give_ids(run)) && open_list(run) && run_keep_list(run);
+  return (!case_value(parsed, "ids") || give_ids(run)) && open_list(run) &&
+         (!(run->walls || run->part >= PART_WALLS) || run_open_walls(run, parsed)) &&
+         run_keep_list(run);
 }
 
 void run_close(verlet_run *run) {
+  run_close_walls(run);
   abut_tracker_destroy(run->tracker);
   abut_result_destroy(run->result);
   abut_grid_destroy(run->grid);

@@ -12,6 +12,6 @@ int32_t abut_lay_out_field(abut_wall_shape *shape, const double low[3], const do
                            int32_t triangles);
 
 void abut_fill_field(const abut_wall_shape *shape, const abut_element *triangles,
-                     const abut_tree_node *nodes, uint8_t *distances);
+                     const abut_tree_node *nodes, uint8_t *distances, abut_node_range *ranges);
 
 #endif

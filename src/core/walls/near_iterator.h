@@ -72,7 +72,11 @@ ABUT_INLINE bool abut_next_image(abut_near_iterator *it, const abut_placed_walls
   it->end = 1;
   if (shape->kind != ABUT_WALL_MESH) return true;
   it->ball = abut_ball_in_tree(shape, it->local, it->local_offset, it->reach);
-  it->end = abut_may_reach_mesh(&walls->set, shape, &it->ball) ? shape->node_count : 0;
+  const int64_t cell = abut_cell_in_reach(&walls->set, shape, &it->ball);
+  it->end = cell < 0 ? 0 : shape->node_count;
+  if (cell < 0 || it->ball.squared_radius > ABUT_RANGE_REACH * ABUT_RANGE_REACH) return true;
+  it->node = walls->set.ranges[cell].first;
+  it->end = walls->set.ranges[cell].end;
   return true;
 }
 

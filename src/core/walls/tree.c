@@ -25,18 +25,21 @@ static void extend(abut_tree_node *node, const float low[3], const float high[3]
   }
 }
 
-/* Extends a leaf by the point (x, y) of a triangle. A search allows for the rounding. */
+/* Extends a leaf by the point (x, y) of a triangle, and by more than the rounding of that point and
+ * of a ball's centre. */
 static void add_point(abut_tree_node *leaf, const abut_wall_shape *shape,
                       const abut_element *triangle, double x, double y) {
-  float point[3];
+  float low[3], high[3];
   double y_axis[3];
   abut_cross(triangle->z_axis, triangle->x_axis, y_axis);
   ABUT_EACH_AXIS(k) {
     const double local =
         triangle->origin[k] - shape->corner[k] + x * triangle->x_axis[k] + y * y_axis[k];
-    point[k] = (float)(local * shape->unit);
+    const float padding = 0x1p-21F * shape->size[k] + 0x1p-40F;
+    low[k] = (float)(local * shape->unit) - padding;
+    high[k] = (float)(local * shape->unit) + padding;
   }
-  extend(leaf, point, point);
+  extend(leaf, low, high);
 }
 
 static abut_tree_node make_leaf(const abut_wall_shape *shape, const abut_element *triangle,

@@ -87,7 +87,7 @@ ABUT_INLINE bool abut_may_reach_wall(const abut_placed_walls *walls, const abut_
       return abut_distance_of(&closest) < query->reach;
     }
     const abut_tree_ball ball = abut_ball_in_tree(shape, local, no_offset, query->reach);
-    if (abut_may_reach_mesh(&walls->set, shape, &ball)) return true;
+    if (abut_cell_in_reach(&walls->set, shape, &ball) >= 0) return true;
   }
   return false;
 }

@@ -36,26 +36,52 @@ typedef struct abut_shift_range {
 
 enum { ABUT_MAX_WALL_IMAGES = 1000000 };
 
-/* Finds the images of a wall that may lie within a query's reach. Returns their number, or -1 if
- * they are beyond a limit. */
-ABUT_INLINE int32_t abut_find_shifts(const abut_placed_walls *walls, const abut_wall_query *query,
-                                     int32_t wall, abut_shift_range *range) {
-  ABUT_EACH_AXIS(k) range->low[k] = range->high[k] = 0;
-  if (!walls->periodic || walls->set.shapes[wall].kind != ABUT_WALL_MESH) return 1;
-  const abut_placement *placement = &walls->placements[wall];
-  const double reach = 1.001 * query->reach + 0x1p-40 * abut_max_norm(query->centre);
+/* This is a range of fractional coordinates along each axis. */
+typedef struct abut_fractional_bounds {
+  double low[3], high[3];
+} abut_fractional_bounds;
+
+/* Returns a range that holds a ball, with room for rounding. */
+ABUT_INLINE abut_fractional_bounds abut_bounds_of_ball(const abut_box *box, const double centre[3],
+                                                       double radius) {
+  abut_fractional_bounds bounds;
+  const double padded = 1.001 * radius + 0x1p-40 * abut_max_norm(centre);
+  ABUT_EACH_AXIS(k) {
+    bounds.low[k] = abut_fractional(box, centre, k) - padded * box->inverse_height[k];
+    bounds.high[k] = abut_fractional(box, centre, k) + padded * box->inverse_height[k];
+  }
+  return bounds;
+}
+
+/* Finds the images of a mesh that meet some bounds. Returns their number, or -1 if they are beyond
+ * a limit. */
+ABUT_INLINE int32_t abut_shifts_within(const abut_placement *placement,
+                                       const abut_fractional_bounds *bounds,
+                                       abut_shift_range *range) {
   double images = 1;
   ABUT_EACH_AXIS(k) {
-    const double centre = abut_fractional(walls->box, query->centre, k);
-    const double radius = reach * walls->box->inverse_height[k];
-    const double low = centre - radius - placement->high[k],
-                 high = centre + radius - placement->low[k];
+    const double low = bounds->low[k] - placement->high[k],
+                 high = bounds->high[k] - placement->low[k];
     if (!(fabs(low) < 0x1p30 && fabs(high) < 0x1p30)) return -1;
     range->low[k] = -(int32_t)abut_floor(-low);
     range->high[k] = (int32_t)abut_floor(high);
     images *= (double)range->high[k] - range->low[k] + 1;
   }
   return images > ABUT_MAX_WALL_IMAGES ? -1 : (int32_t)images;
+}
+
+ABUT_INLINE bool abut_repeats(const abut_placed_walls *walls, int32_t wall) {
+  return walls->periodic && walls->set.shapes[wall].kind == ABUT_WALL_MESH;
+}
+
+/* Does the same as abut_shifts_within, for any wall and the reach of one query. */
+ABUT_INLINE int32_t abut_find_shifts(const abut_placed_walls *walls, const abut_wall_query *query,
+                                     int32_t wall, abut_shift_range *range) {
+  ABUT_EACH_AXIS(k) range->low[k] = range->high[k] = 0;
+  if (!abut_repeats(walls, wall)) return 1;
+  const abut_fractional_bounds bounds =
+      abut_bounds_of_ball(walls->box, query->centre, query->reach);
+  return abut_shifts_within(&walls->placements[wall], &bounds, range);
 }
 
 /* Gives the shift of one of a range's images, which are numbered in ascending order. */
@@ -69,18 +95,24 @@ ABUT_INLINE void abut_shift_at(const abut_shift_range *range, int32_t image, int
   shift[2] += image % deep;
 }
 
+/* Gives a point in the frame of a wall whose image has been `moved` by whole box vectors. */
+ABUT_INLINE void abut_to_local(const abut_placement *placement, const double moved[3],
+                               const double x[3], double local[3]) {
+  double from_origin[3];
+  ABUT_EACH_AXIS(k) from_origin[k] = x[k] - moved[k] - placement->translation[k];
+  ABUT_EACH_AXIS(a) local[a] = abut_dot(placement->axes[a], from_origin);
+}
+
 /* Gives a query's centre in the frame of one image of a wall. */
 ABUT_INLINE void abut_local_centre(const abut_placed_walls *walls, const abut_wall_query *query,
                                    int32_t wall, const int32_t shift[3], double local[3]) {
-  const abut_placement *placement = &walls->placements[wall];
   double moved[3] = {0, 0, 0};
   if (walls->periodic) abut_translation(walls->box, shift, moved);
-  ABUT_EACH_AXIS(k) moved[k] = query->centre[k] - moved[k] - placement->translation[k];
-  ABUT_EACH_AXIS(a) local[a] = abut_dot(placement->axes[a], moved);
+  abut_to_local(&walls->placements[wall], moved, query->centre, local);
 }
 
-/* This is a ball in the coordinates of a mesh's tree. Its radius allows for the rounding of both.
- */
+/* This is a ball in the coordinates of a mesh's tree. Near the mesh, the rounding of its centre is
+ * covered by the padding of the boxes, and far from it by that of the radius. */
 typedef struct abut_tree_ball {
   float centre[3], squared_radius;
 } abut_tree_ball;
@@ -88,35 +120,48 @@ typedef struct abut_tree_ball {
 ABUT_INLINE abut_tree_ball abut_ball_in_tree(const abut_wall_shape *shape, const double local[3],
                                              const double offset[3], double radius) {
   abut_tree_ball ball;
-  float magnitude = 0;
-  ABUT_EACH_AXIS(k) {
-    ball.centre[k] = (float)((local[k] - shape->corner[k] + offset[k]) * shape->unit);
-    magnitude += fabsf(ball.centre[k]) + shape->size[k];
-  }
-  const float padded = (float)(radius * shape->unit) * (1 + 0x1p-20F) + 0x1p-21F * magnitude;
+  const float padded = (float)(radius * shape->unit) * (1 + 0x1p-20F);
+  ABUT_EACH_AXIS(k)
+  ball.centre[k] = (float)((local[k] - shape->corner[k] + offset[k]) * shape->unit);
   ball.squared_radius = padded * padded;
   return ball;
 }
 
-/* Returns false if the distance field shows that a ball is clear of a mesh. The mesh lies in its
- * bounding box, so the distance to that box and the distance on from there add in squares. */
-ABUT_INLINE bool abut_may_reach_mesh(const abut_wall_set *set, const abut_wall_shape *shape,
-                                     const abut_tree_ball *ball) {
-  float outside = 0, off_centre = 0;
-  int32_t cell[3];
-  ABUT_EACH_AXIS(k) {
-    const float above = ball->centre[k] > 0 ? ball->centre[k] : 0;
-    const float inside = ABUT_MIN(above, shape->size[k]);
-    cell[k] = (int32_t)inside;
-    const float from_centre = inside - (float)cell[k] - 0.5F;
-    outside += (ball->centre[k] - inside) * (ball->centre[k] - inside);
-    off_centre += from_centre * from_centre;
+/* This says where a point lies in a mesh's distance field. One outside the field has the cell of
+ * the nearest point inside. Both distances are squared. */
+typedef struct abut_field_place {
+  int32_t cell;
+  float to_field, to_cell_centre;
+} abut_field_place;
+
+ABUT_INLINE abut_field_place abut_place_in_field(const abut_wall_shape *shape, const float x[3]) {
+  abut_field_place place = {0, 0, 0};
+  ABUT_UNROLL(3) for (int k = 2; k >= 0; --k) {
+    const float above = x[k] > 0 ? x[k] : 0, inside = ABUT_MIN(above, shape->size[k]);
+    const int32_t cell = (int32_t)inside;
+    const float from_centre = inside - (float)cell - 0.5F;
+    place.cell = place.cell * shape->cells[k] + cell;
+    place.to_field += (x[k] - inside) * (x[k] - inside);
+    place.to_cell_centre += from_centre * from_centre;
   }
-  const uint8_t steps =
-      set->distances[shape->first_cell +
-                     ((cell[2] * shape->cells[1] + cell[1]) * shape->cells[0] + cell[0])];
-  const float clearance = (float)steps * (1.0F / ABUT_DISTANCE_STEPS) - sqrtf(off_centre);
-  return outside + (clearance > 0 ? clearance * clearance : 0) <= ball->squared_radius;
+  return place;
+}
+
+/* Returns a lower bound on the squared distance from a place to its mesh, given the `steps` of its
+ * cell. The mesh lies inside the field, so the distance to the field and the distance on from there
+ * add in squares. */
+ABUT_INLINE float abut_least_squared_distance(abut_field_place place, int32_t steps) {
+  const float onwards = (float)steps * (1.0F / ABUT_DISTANCE_STEPS) - sqrtf(place.to_cell_centre);
+  return place.to_field + (onwards > 0 ? onwards * onwards : 0);
+}
+
+/* Returns the cell of a ball that may reach a mesh, counted over the whole set, or else -1. */
+ABUT_INLINE int64_t abut_cell_in_reach(const abut_wall_set *set, const abut_wall_shape *shape,
+                                       const abut_tree_ball *ball) {
+  const abut_field_place place = abut_place_in_field(shape, ball->centre);
+  const int64_t cell = shape->first_cell + place.cell;
+  return abut_least_squared_distance(place, set->distances[cell]) <= ball->squared_radius ? cell
+                                                                                          : -1;
 }
 
 #endif

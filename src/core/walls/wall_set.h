@@ -30,6 +30,14 @@ typedef struct ABUT_ALIGNED(16) abut_tree_node {
  * lower bound on the distance from its centre to the mesh, in so many steps to a unit. */
 enum { ABUT_DISTANCE_STEPS = 8 };
 
+/* A cell also has the range of nodes that holds every leaf within ABUT_RANGE_REACH of it. A small
+ * ball needs to go through only those. */
+typedef struct ABUT_ALIGNED(8) abut_node_range {
+  int32_t first, end;
+} abut_node_range;
+
+#define ABUT_RANGE_REACH 0.5F
+
 typedef struct abut_wall_shape {
   int32_t kind; /* ABUT_WALL_* */
   uint32_t category, mask;
@@ -41,7 +49,7 @@ typedef struct abut_wall_shape {
   int32_t node_count, cells[3];
   int32_t max_pieces; /* of any one triangle */
   double corner[3], unit;
-  float size[3]; /* of the bounding box, in the tree's coordinates */
+  float size[3]; /* of the bounding box in the tree's coordinates, and a little more */
 } abut_wall_shape;
 
 typedef struct abut_wall_set {
@@ -49,6 +57,7 @@ typedef struct abut_wall_set {
   const abut_element *elements;
   const abut_tree_node *nodes;
   const uint8_t *distances;
+  const abut_node_range *ranges;
   int32_t count;
   /* With A the feature angle, these are cos 2A and 1 - cos A. */
   double merging_cosine, least_height;

@@ -81,12 +81,14 @@ static void prepare_on_host(abut_call *call, const abut_walls_options *options,
 
   abut_tree_node *nodes = host_array(call, walls, ABUT_WALLS_NODES, node_count, sizeof *nodes);
   uint8_t *distances = host_array(call, walls, ABUT_WALLS_DISTANCES, cell_count, 1);
+  abut_node_range *ranges = host_array(call, walls, ABUT_WALLS_RANGES, cell_count, sizeof *ranges);
   for (int32_t w = 0; abut_ok(call) && w < options->count; ++w) {
     const abut_wall_shape *shape = &shapes[w];
     const abut_element *triangles = elements + shape->first_element;
     if (shape->kind != ABUT_WALL_MESH) continue;
     abut_build_tree(shape, triangles, (int32_t)given[w].triangle_count, nodes + shape->first_node);
-    abut_fill_field(shape, triangles, nodes + shape->first_node, distances + shape->first_cell);
+    abut_fill_field(shape, triangles, nodes + shape->first_node, distances + shape->first_cell,
+                    ranges + shape->first_cell);
   }
 }
 
@@ -108,6 +110,7 @@ void abut_prepare_walls(abut_call *call, const abut_walls_options *options, cons
                                .elements = buffers[ABUT_WALLS_ELEMENTS].data,
                                .nodes = buffers[ABUT_WALLS_NODES].data,
                                .distances = buffers[ABUT_WALLS_DISTANCES].data,
+                               .ranges = buffers[ABUT_WALLS_RANGES].data,
                                .count = (int32_t)options->count,
                                .merging_cosine = cos(2 * angle),
                                .least_height = 1 - cos(angle)};

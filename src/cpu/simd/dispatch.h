@@ -36,6 +36,10 @@ typedef struct abut_loops {
 
 extern const abut_loops abut_portable_loops, abut_avx2_loops, abut_avx512_loops;
 
+/* These are workers over particles, given an abut_wall_pass. wall_loops.c defines them. */
+extern abut_worker *const abut_portable_wall_search, *const abut_avx2_wall_search,
+                                                         *const abut_avx512_wall_search;
+
 /* Yields the address of the table abut_ISA_name, for an ABUT_ISA_*. */
 #ifdef __x86_64__
 #define ABUT_TABLE_FOR(isa, name)                                                                  \
