@@ -26,6 +26,8 @@ KNOWN = {
     "graded-1e6": 918_263,
     "bed-1e5": 278_980,
     "bed-1e6": 2_914_042,
+    "drum-1e6": 3_044_653,
+    "finedrum-1e6": 3_046_593,
     "granular-1e7": 29_817_275,
     "liquid-1e7": 382_758_710,
     "granular-1e6-periodic": 3_002_513,

@@ -1,5 +1,6 @@
 /* The worker that each thread of a search of walls runs. Like loops.c, this file is compiled once
  * for each instruction set. */
+#include "core/runtime/error_flag.h"
 #include "core/walls/wall_pass.h"
 #include "core/walls/wall_rule.h"
 #include "cpu/runtime/parallel_for.h"
@@ -15,15 +16,12 @@ enum { MAX_KEPT = 128 };
 __attribute__((noinline)) static void list_entries(const abut_wall_pass *pass, int32_t i) {
   abut_near_point kept[MAX_KEPT];
   abut_wall_contact contacts[ABUT_MAX_WALL_CONTACTS];
-  abut_sphere_search search = {.kept = kept,
-                               .contacts = contacts,
-                               .max_kept = MAX_KEPT,
-                               .max_contacts = ABUT_MAX_WALL_CONTACTS,
-                               .max_leaves = INT32_MAX};
+  abut_sphere_search search = {&pass->walls, abut_wall_query_of(pass, i), kept, contacts,
+                               MAX_KEPT,     ABUT_MAX_WALL_CONTACTS,      0,    0};
   if (pass->lists_near_points)
     abut_list_near_points(pass, i);
   else if (!abut_list_contacts(pass, &search, i, false))
-    abut_refuse_contacts(pass, i);
+    abut_fail_particle(pass, ABUT_CAUSE_WALL_CONTACTS, i);
 }
 
 static void search_walls(const void *shared, abut_chunk_queue *queue) {

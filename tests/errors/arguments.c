@@ -132,10 +132,10 @@ static void result_options(void) {
   abut_grid *grid = default_grid();
   abut_result_options o = {.size = sizeof o};
   abut_result *result = (abut_result *)&o;
-  REFUSES_WITH(o, layout = 4, abut_result_create, grid, &o, &result);
+  REFUSES_WITH(o, layout = 6, abut_result_create, grid, &o, &result);
   CHECK(!result);
   REFUSES_WITH(o, flags = 16, abut_result_create, grid, &o, &result);
-  REFUSES_WITH(o, fields = 2048, abut_result_create, grid, &o, &result);
+  REFUSES_WITH(o, fields = 8192, abut_result_create, grid, &o, &result);
   o.layout = ABUT_LAYOUT_COUNTS;
   REFUSES_WITH(o, fields = ABUT_FIELD_DISTANCE, abut_result_create, grid, &o, &result);
   abut_tracker *tracker;

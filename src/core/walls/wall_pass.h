@@ -12,15 +12,18 @@
 #include "core/runtime/atomics.h"
 #include "core/runtime/error_flag.h"
 #include "core/runtime/step_status.h"
+#include "core/walls/candidates.h"
 #include "core/walls/closest_point.h"
-#include "core/walls/near_iterator.h"
+#include "core/walls/near_point.h"
 #include "core/walls/pose_kernels.h"
+#include "core/walls/team.h"
 #include "core/walls/wall_query.h"
 #include "core/walls/wall_rule.h"
 #include <abut/abut.h>
 #include <abut/detail/compiler.h>
 #include <abut/detail/particles.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef enum abut_wall_pass_kind {
@@ -72,65 +75,78 @@ ABUT_INLINE int abut_check_wall_query(const abut_wall_query *query) {
   return abut_reach_is_allowed(query->reach) ? 0 : ABUT_CAUSE_REACH;
 }
 
-/* Returns true if one of the images of a wall may be within a query's reach. */
-ABUT_INLINE bool abut_may_reach_wall(const abut_placed_walls *walls, const abut_wall_query *query,
-                                     int32_t wall, const abut_shift_range *range, int32_t images) {
-  const abut_wall_shape *shape = &walls->set.shapes[wall];
-  const double no_offset[3] = {0, 0, 0};
-  for (int32_t image = 0; image < images; ++image) {
-    int32_t shift[3];
-    double local[3];
-    abut_shift_at(range, image, shift);
-    abut_local_centre(walls, query, wall, shift, local);
-    if (shape->kind != ABUT_WALL_MESH) {
-      const abut_closest_point closest = abut_closest_from(&walls->set, wall, 0, local, no_offset);
-      return abut_distance_of(&closest) < query->reach;
-    }
-    const abut_tree_ball ball = abut_ball_in_tree(shape, local, no_offset, query->reach);
-    if (abut_cell_in_reach(&walls->set, shape, &ball) >= 0) return true;
-  }
-  return false;
+ABUT_INLINE void abut_fail_particle(const abut_wall_pass *pass, int cause, int32_t i) {
+  abut_set_error(&pass->list.state->status.pending, abut_error_flag((abut_error_cause)cause, i));
 }
 
-/* Checks particle i, which is within the live count, and returns true if it may have entries. A
- * ghost has none, since its owner finds them. */
-ABUT_INLINE bool abut_select_particle(const abut_wall_pass *pass, int32_t i) {
-  const abut_placed_walls *walls = &pass->walls;
+/* Checks particle i, which is within the live count, and returns true if it is to be searched. A
+ * ghost is not, since its owner finds its contacts. */
+ABUT_INLINE bool abut_takes_part(const abut_wall_pass *pass, const abut_wall_query *query,
+                                 int32_t i) {
   const int role = abut_role_in(&pass->particles, INT32_MAX, i);
   if (role == ABUT_ROLE_INACTIVE || role == ABUT_ROLE_GHOST) return false;
+  const int cause = role ? (int)ABUT_CAUSE_ROLE : abut_check_wall_query(query);
+  if (cause) abut_fail_particle(pass, cause, i);
+  return !cause && query->reach > 0;
+}
+
+/* Returns true if a query may reach a wall in one of its first so many images. */
+ABUT_INLINE bool abut_may_reach_wall(const abut_placed_walls *walls, const abut_wall_query *query,
+                                     int32_t wall, int32_t images) {
+  const abut_wall_shape *shape = &walls->set.shapes[wall];
+  const double no_offset[3] = {0, 0, 0};
+  if (shape->kind != ABUT_WALL_MESH) {
+    const abut_wall_candidate whole = {wall, 0, 0, 0, 1};
+    const abut_closest_point closest = abut_closest_on(walls, query, &whole, NULL);
+    return abut_distance_of(&closest) < query->reach;
+  }
+  bool may_reach = false;
+  for (int32_t image = 0; image < images && !may_reach; ++image) {
+    double local[3];
+    abut_local_centre(walls, query, wall, image, local);
+    const abut_tree_ball ball = abut_ball_in_tree(shape, local, no_offset, query->reach);
+    may_reach = abut_may_reach_mesh(&walls->set, shape, &ball);
+  }
+  return may_reach;
+}
+
+/* Checks particle i, and returns true if it may have entries. */
+ABUT_INLINE bool abut_select_particle(const abut_wall_pass *pass, int32_t i) {
+  const abut_placed_walls *walls = &pass->walls;
   const abut_wall_query query = abut_wall_query_of(pass, i);
-  int cause = role ? (int)ABUT_CAUSE_ROLE : abut_check_wall_query(&query);
   bool is_selected = false;
-  for (int32_t wall = 0; wall < walls->set.count && !cause && query.reach > 0; ++wall) {
+  if (!abut_takes_part(pass, &query, i)) return false;
+  for (int32_t wall = 0; wall < walls->set.count; ++wall) {
     abut_shift_range range;
     if (!abut_admits(&query, &walls->set.shapes[wall])) continue;
     const int32_t images = abut_find_shifts(walls, &query, wall, &range);
-    if (images < 0) cause = ABUT_CAUSE_WALL_IMAGES;
-    is_selected = is_selected || abut_may_reach_wall(walls, &query, wall, &range, images);
+    if (images < 0) {
+      abut_fail_particle(pass, ABUT_CAUSE_WALL_IMAGES, i);
+      return false;
+    }
+    is_selected = is_selected || abut_may_reach_wall(walls, &query, wall, images);
   }
-  if (!cause) return is_selected;
-  abut_set_error(&pass->list.state->status.pending, abut_error_flag((abut_error_cause)cause, i));
-  return false;
+  return is_selected;
 }
 
-/* Writes where a near point lies in its wall's own frame, and in its triangle. */
-ABUT_OUT_OF_LINE void abut_write_local_fields(const abut_wall_pass *pass, abut_wall_query query,
-                                              abut_near_point point, int64_t slot) {
+/* Writes a near point's image, and where it lies in its wall's own frame and in its triangle. */
+ABUT_OUT_OF_LINE void abut_write_optional_fields(const abut_wall_pass *pass, abut_wall_query query,
+                                                 abut_near_point point, int64_t slot) {
   const abut_placed_walls *walls = &pass->walls;
-  const abut_wall_shape *shape = &walls->set.shapes[point.wall];
   const abut_list *list = &pass->list;
-  const double no_offset[3] = {0, 0, 0};
-  double local[3], weights[3] = {0, 0, 0};
-  abut_local_centre(walls, &query, point.wall, point.shift, local);
-  if (list->barycentric && shape->kind == ABUT_WALL_MESH) {
-    const abut_closest_point closest =
-        abut_closest_from(&walls->set, point.wall, point.element, local, no_offset);
-    abut_barycentric_of(&walls->set.elements[shape->first_element + point.element], &closest,
-                        weights);
+  double local[3], normal[3], weights[3] = {0, 0, 0};
+  int32_t shift[3];
+  abut_shift_of_image(walls, &query, point.wall, point.image, shift);
+  abut_local_centre(walls, &query, point.wall, point.image, local);
+  abut_local_offset(&walls->placements[point.wall], point.normal, normal);
+  if (list->barycentric && walls->set.shapes[point.wall].kind == ABUT_WALL_MESH) {
+    const abut_wall_candidate whole = {point.wall, point.element, point.image, 0, 1};
+    const abut_closest_point closest = abut_closest_on(walls, &query, &whole, NULL);
+    abut_barycentric_of(abut_element_of(&walls->set, point.wall, point.element), &closest, weights);
   }
   ABUT_EACH_AXIS(k) {
-    const double along = abut_dot(walls->placements[point.wall].axes[k], point.normal);
-    if (list->local_point) list->local_point[3 * slot + k] = local[k] - point.distance * along;
+    if (list->shift) list->shift[3 * slot + k] = shift[k];
+    if (list->local_point) list->local_point[3 * slot + k] = local[k] - point.distance * normal[k];
     if (list->barycentric) list->barycentric[3 * slot + k] = weights[k];
   }
 }
@@ -148,9 +164,9 @@ ABUT_INLINE void abut_write_wall_entry(const abut_wall_pass *pass, const abut_wa
   ABUT_EACH_AXIS(k) {
     list->point[3 * slot + k] = query->centre[k] - point->distance * point->normal[k];
     list->normal[3 * slot + k] = resolved->normal[k];
-    if (list->shift) list->shift[3 * slot + k] = point->shift[k];
   }
-  if (list->local_point || list->barycentric) abut_write_local_fields(pass, *query, *point, slot);
+  if (list->shift || list->local_point || list->barycentric)
+    abut_write_optional_fields(pass, *query, *point, slot);
 }
 
 /* Records that particle i has `count` entries. Returns the slot of the first, or -1 if the pass is
@@ -159,8 +175,7 @@ ABUT_INLINE int64_t abut_claim_wall_slots(const abut_wall_pass *pass, int32_t i,
   const abut_list *list = &pass->list;
   if (!count) return -1;
   if (pass->kind == ABUT_WALL_FILL) return list->offsets[i];
-  if (count > INT32_MAX)
-    abut_set_error(&list->state->status.pending, abut_error_flag(ABUT_CAUSE_ROW, i));
+  if (count > INT32_MAX) abut_fail_particle(pass, ABUT_CAUSE_ROW, i);
   const int64_t first = (int64_t)abut_atomic_add(&list->state->total, (uint64_t)count);
   if (pass->kind == ABUT_WALL_COUNT) list->lengths[i] = (int32_t)count;
   return pass->kind == ABUT_WALL_APPEND && first + count <= list->capacity ? first : -1;
@@ -170,8 +185,6 @@ ABUT_INLINE int64_t abut_claim_wall_slots(const abut_wall_pass *pass, int32_t i,
  * room. Only the first lane of a team writes. */
 ABUT_INLINE bool abut_list_contacts(const abut_wall_pass *pass, abut_sphere_search *search,
                                     int32_t i, bool team) {
-  search->walls = &pass->walls;
-  search->query = abut_wall_query_of(pass, i);
   if (!abut_find_contacts(search, team)) return false;
   const int64_t first =
       abut_rank_in(team) ? -1 : abut_claim_wall_slots(pass, i, search->contact_count);
@@ -184,24 +197,24 @@ ABUT_INLINE bool abut_list_contacts(const abut_wall_pass *pass, abut_sphere_sear
   return true;
 }
 
-ABUT_INLINE void abut_refuse_contacts(const abut_wall_pass *pass, int32_t i) {
-  abut_set_error(&pass->list.state->status.pending, abut_error_flag(ABUT_CAUSE_WALL_CONTACTS, i));
-}
-
 /* Lists the near points of particle i. It goes through them twice: to count, and to write. */
 ABUT_INLINE void abut_list_near_points(const abut_wall_pass *pass, int32_t i) {
+  const abut_placed_walls *walls = &pass->walls;
   const abut_wall_query query = abut_wall_query_of(pass, i);
-  const double no_offset[3] = {0, 0, 0};
+  abut_wall_candidate batch[ABUT_WALL_BATCH];
   int64_t next = pass->kind == ABUT_WALL_FILL ? pass->list.offsets[i] : 0;
   ABUT_UNROLL(1)
   for (int writes = pass->kind == ABUT_WALL_FILL; writes < 2 && next >= 0; ++writes) {
-    abut_near_iterator it = abut_begin_near(no_offset, query.reach);
-    for (bool found; abut_next_element(&it, &pass->walls, &query, false, &found); next += found) {
-      if (!found || !writes) continue;
-      const abut_near_point point = abut_near_point_of(&it, &pass->walls);
-      const abut_constraint own = {{point.normal[0], point.normal[1], point.normal[2]},
-                                   query.radius - point.distance};
-      abut_write_wall_entry(pass, &query, i, &point, &own, next);
+    for (abut_candidate_cursor at = abut_before_first_wall(); !abut_is_past_walls(&at, walls);) {
+      const int32_t count =
+          abut_gather_candidates(&at, walls, &query, NULL, query.reach, false, batch);
+      for (int32_t k = 0; k < count; ++k) {
+        abut_near_point point;
+        if (!abut_examine(walls, &query, batch[k], &point)) continue;
+        const abut_constraint own = abut_constraint_of(&point, query.radius);
+        if (writes) abut_write_wall_entry(pass, &query, i, &point, &own, next);
+        ++next;
+      }
     }
     if (!writes) next = abut_claim_wall_slots(pass, i, next);
   }

@@ -103,12 +103,30 @@ ABUT_INLINE void abut_to_local(const abut_placement *placement, const double mov
   ABUT_EACH_AXIS(a) local[a] = abut_dot(placement->axes[a], from_origin);
 }
 
-/* Gives a query's centre in the frame of one image of a wall. */
+/* Gives the shift of one of the images of a wall that a query may reach. */
+ABUT_INLINE void abut_shift_of_image(const abut_placed_walls *walls, const abut_wall_query *query,
+                                     int32_t wall, int32_t image, int32_t shift[3]) {
+  abut_shift_range range;
+  abut_find_shifts(walls, query, wall, &range);
+  abut_shift_at(&range, image, shift);
+}
+
+/* Gives a query's centre in the frame of one of those images. */
 ABUT_INLINE void abut_local_centre(const abut_placed_walls *walls, const abut_wall_query *query,
-                                   int32_t wall, const int32_t shift[3], double local[3]) {
+                                   int32_t wall, int32_t image, double local[3]) {
   double moved[3] = {0, 0, 0};
-  if (walls->periodic) abut_translation(walls->box, shift, moved);
+  if (abut_repeats(walls, wall)) {
+    int32_t shift[3];
+    abut_shift_of_image(walls, query, wall, image, shift);
+    abut_translation(walls->box, shift, moved);
+  }
   abut_to_local(&walls->placements[wall], moved, query->centre, local);
+}
+
+/* Turns a vector into a wall's frame. Null stands for zero. */
+ABUT_INLINE void abut_local_offset(const abut_placement *placement, const double offset[3],
+                                   double local[3]) {
+  ABUT_EACH_AXIS(a) local[a] = offset ? abut_dot(placement->axes[a], offset) : 0;
 }
 
 /* This is a ball in the coordinates of a mesh's tree. Near the mesh, the rounding of its centre is
@@ -155,13 +173,11 @@ ABUT_INLINE float abut_least_squared_distance(abut_field_place place, int32_t st
   return place.to_field + (onwards > 0 ? onwards * onwards : 0);
 }
 
-/* Returns the cell of a ball that may reach a mesh, counted over the whole set, or else -1. */
-ABUT_INLINE int64_t abut_cell_in_reach(const abut_wall_set *set, const abut_wall_shape *shape,
-                                       const abut_tree_ball *ball) {
+ABUT_INLINE bool abut_may_reach_mesh(const abut_wall_set *set, const abut_wall_shape *shape,
+                                     const abut_tree_ball *ball) {
   const abut_field_place place = abut_place_in_field(shape, ball->centre);
-  const int64_t cell = shape->first_cell + place.cell;
-  return abut_least_squared_distance(place, set->distances[cell]) <= ball->squared_radius ? cell
-                                                                                          : -1;
+  return abut_least_squared_distance(place, set->distances[shape->first_cell + place.cell]) <=
+         ball->squared_radius;
 }
 
 #endif

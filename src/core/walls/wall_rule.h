@@ -9,13 +9,17 @@
 #ifndef ABUT_CORE_WALLS_WALL_RULE_H
 #define ABUT_CORE_WALLS_WALL_RULE_H
 
+#include "core/walls/candidates.h"
 #include "core/walls/least_move.h"
-#include "core/walls/near_iterator.h"
+#include "core/walls/near_point.h"
+#include "core/walls/team.h"
 #include "core/walls/wall_query.h"
 #include <abut/detail/compiler.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* These are fractions of the radius: how close to an earlier element a point is no foot, and how
  * far a move may violate a foot. */
@@ -30,7 +34,7 @@ typedef struct abut_wall_contact {
   double height;
 } abut_wall_contact;
 
-/* This is the work on one sphere. The caller sets the members up to `max_leaves`. The lanes of a
+/* This is the work on one sphere. The caller sets the members up to `max_contacts`. The lanes of a
  * team share `contacts`, and each has its own `kept`. */
 typedef struct abut_sphere_search {
   const abut_placed_walls *walls;
@@ -38,7 +42,6 @@ typedef struct abut_sphere_search {
   abut_near_point *kept;
   abut_wall_contact *contacts;
   int32_t max_kept, max_contacts;
-  int32_t max_leaves; /* The search gives up beyond this many. */
 
   int32_t near_count; /* The near points are all in `kept` unless this exceeds `max_kept`. */
   int32_t contact_count;
@@ -58,7 +61,7 @@ ABUT_INLINE bool abut_beats(const abut_near_point *point, double score, const ab
 /* Gives every lane of a team the best of their picks. */
 ABUT_INLINE void abut_share_pick(abut_pick *best, bool team) {
 #ifdef __CUDA_ARCH__
-  for (int distance = 16; team && distance; distance /= 2) {
+  for (int distance = ABUT_TEAM_SIZE / 2; team && distance; distance /= 2) {
     uint64_t words[sizeof *best / 8];
     abut_pick other;
     memcpy(words, best, sizeof words);
@@ -74,20 +77,21 @@ ABUT_INLINE void abut_share_pick(abut_pick *best, bool team) {
 /* Returns true unless a near point lies on an earlier element. */
 ABUT_OUT_OF_LINE bool abut_is_foot(const abut_placed_walls *walls, abut_wall_query query,
                                    abut_near_point point) {
-  const double no_offset[3] = {0, 0, 0};
+  const double tolerance = ABUT_FOOT_TOLERANCE * query.radius;
+  abut_wall_candidate batch[ABUT_WALL_BATCH];
   double offset[3];
   ABUT_EACH_AXIS(k) offset[k] = -point.distance * point.normal[k];
-  abut_near_iterator it = abut_begin_near(offset, ABUT_FOOT_TOLERANCE * query.radius);
-  for (bool found; abut_next_element(&it, walls, &query, false, &found);) {
-    if (!found) continue;
-    const abut_closest_point closest =
-        abut_closest_from(&walls->set, it.wall, it.element, it.local, no_offset);
-    const abut_near_point other = {abut_distance_of(&closest),
-                                   {0, 0, 0},
-                                   it.wall,
-                                   it.element,
-                                   {it.shift[0], it.shift[1], it.shift[2]}};
-    if (abut_precedes(&other, &point)) return false;
+  for (abut_candidate_cursor at = abut_before_first_wall(); !abut_is_past_walls(&at, walls);) {
+    const int32_t count =
+        abut_gather_candidates(&at, walls, &query, offset, tolerance, false, batch);
+    for (const abut_wall_candidate *other = batch; other < batch + count; ++other) {
+      const abut_closest_point to_centre = abut_closest_on(walls, &query, other, NULL);
+      const abut_near_point its_own = {
+          abut_distance_of(&to_centre), {0, 0, 0}, other->wall, other->element, other->image};
+      if (!abut_precedes(&its_own, &point)) continue;
+      const abut_closest_point to_point = abut_closest_on(walls, &query, other, offset);
+      if (abut_distance_of(&to_point) < tolerance) return false;
+    }
   }
   return true;
 }
@@ -120,105 +124,157 @@ typedef struct abut_pass_goal {
   double x[3];
 } abut_pass_goal;
 
-ABUT_INLINE void abut_consider(const abut_sphere_search *search, const abut_pass_goal *goal,
-                               const abut_near_point *point, abut_pick *best) {
+/* Returns what a near point would score if it were a foot, or -1 if the pass has no use for it. */
+ABUT_INLINE double abut_score_of(const abut_sphere_search *search, const abut_pass_goal *goal,
+                                 const abut_near_point *point) {
   const double radius = search->query.radius;
   double score = 0;
   if (goal->contact < search->contact_count) {
     score = radius - point->distance - abut_dot(point->normal, goal->x);
     if (!(score > ABUT_MOVE_TOLERANCE * radius) ||
         !abut_precedes(&search->contacts[goal->contact].first_foot, point))
-      return;
+      return -1;
   } else if (!(abut_height_of(search, point) > 0)) {
+    return -1;
+  }
+  return abut_contact_of(search, point) == goal->contact ? score : -1;
+}
+
+ABUT_INLINE void abut_consider(const abut_sphere_search *search, const abut_pass_goal *goal,
+                               const abut_near_point *point, abut_pick *best) {
+  const double score = abut_score_of(search, goal, point);
+  if (!abut_beats(point, score, best) || !abut_is_foot(search->walls, search->query, *point))
     return;
-  }
-  if (abut_beats(point, score, best) && abut_contact_of(search, point) == goal->contact &&
-      abut_is_foot(search->walls, search->query, *point)) {
-    best->point = *point;
-    best->score = score;
-  }
+  best->point = *point;
+  best->score = score;
+}
+
+ABUT_INLINE abut_pick abut_no_pick(void) {
+  const abut_pick none = {{0, {0, 0, 0}, 0, 0, 0}, -1};
+  return none;
 }
 
 ABUT_OUT_OF_LINE abut_pick abut_pick_from_walls(abut_sphere_search search, abut_pass_goal goal,
                                                 bool team) {
-  const double no_offset[3] = {0, 0, 0};
-  abut_pick best = ABUT_ZEROED;
-  best.score = -1;
-  abut_near_iterator it = abut_begin_near(no_offset, search.query.reach);
-  for (bool found; abut_next_element(&it, search.walls, &search.query, team, &found);) {
-    if (!found) continue;
-    const abut_near_point point = abut_near_point_of(&it, search.walls);
-    abut_consider(&search, &goal, &point, &best);
+  const abut_wall_query *query = &search.query;
+  abut_wall_candidate batch[ABUT_WALL_BATCH];
+  abut_pick best = abut_no_pick();
+  for (abut_candidate_cursor at = abut_before_first_wall();
+       !abut_is_past_walls(&at, search.walls);) {
+    const int32_t count =
+        abut_gather_candidates(&at, search.walls, query, NULL, query->reach, team, batch);
+    for (int32_t k = 0; k < count; ++k) {
+      abut_near_point point;
+      if (abut_examine(search.walls, query, batch[k], &point))
+        abut_consider(&search, &goal, &point, &best);
+    }
   }
   return best;
 }
 
+/* An only near point is the first contact's first foot, so no later pass can pick it. */
 ABUT_INLINE abut_pick abut_run_pass(const abut_sphere_search *search, const abut_pass_goal *goal,
                                     bool team) {
-  abut_pick best = ABUT_ZEROED;
-  best.score = -1;
+  const uint32_t lanes = abut_running_lanes(team);
+  abut_pick best = abut_no_pick();
   if (search->near_count > search->max_kept)
     best = abut_pick_from_walls(*search, *goal, team);
-  else
+  else if (team || search->near_count > 1)
     for (int32_t k = 0; k < search->near_count; ++k)
       abut_consider(search, goal, &search->kept[k], &best);
+  abut_converge(lanes);
   abut_share_pick(&best, team);
   return best;
 }
 
 /* Keeps the near points, and picks the first, which is always a foot. Returns false if it gives
- * up. */
-ABUT_INLINE bool abut_run_first_pass(abut_sphere_search *search, bool team, abut_pick *first) {
-  const double no_offset[3] = {0, 0, 0};
-  first->score = -1;
-  search->near_count = 0;
-  abut_near_iterator it = abut_begin_near(no_offset, search->query.reach);
-  for (bool found; abut_next_element(&it, search->walls, &search->query, team, &found);) {
-    if (it.leaves > search->max_leaves) return false;
-    if (!found) continue;
-    const abut_near_point point = abut_near_point_of(&it, search->walls);
-    if (search->near_count < search->max_kept) search->kept[search->near_count] = point;
-    search->near_count += search->near_count <= search->max_kept;
-    if (!abut_beats(&point, 0, first)) continue;
-    first->point = point;
-    first->score = 0;
-  }
-#ifdef __CUDA_ARCH__
-  if (team && __any_sync(~0U, search->near_count > search->max_kept))
-    search->near_count = search->max_kept + 1;
-#endif
+ * up after `max_batches`, of which 0 means no limit. */
+ABUT_INLINE bool abut_run_first_pass(abut_sphere_search *search, bool team, int32_t max_batches,
+                                     abut_pick *first) {
+  const uint32_t lanes = abut_running_lanes(team);
+  const abut_wall_query *query = &search->query;
+  abut_wall_candidate batch[ABUT_WALL_BATCH];
+  abut_candidate_cursor at = abut_before_first_wall();
+  int32_t batches = 0, near_count = 0;
+  do {
+    const int32_t count =
+        abut_gather_candidates(&at, search->walls, query, NULL, query->reach, team, batch);
+    ABUT_UNROLL(1) for (int32_t k = 0; k < count; ++k) {
+      abut_near_point point;
+      if (!abut_examine(search->walls, query, batch[k], &point)) continue;
+      if (near_count < search->max_kept) search->kept[near_count] = point;
+      near_count += near_count <= search->max_kept;
+      if (!abut_beats(&point, 0, first)) continue;
+      first->point = point;
+      first->score = 0;
+    }
+  } while (!abut_is_past_walls(&at, search->walls) && ++batches != max_batches);
+  abut_converge(lanes);
+  const bool has_overflowed = abut_any_in(team, near_count > search->max_kept);
+  search->near_count = has_overflowed ? search->max_kept + 1 : near_count;
   abut_share_pick(first, team);
-  return true;
+  return abut_is_past_walls(&at, search->walls);
 }
 
-/* Finds each contact's first foot. Returns false if the leaves or the contacts are too many. */
+/* Finds each contact's first foot. Returns false if the contacts are too many. */
 ABUT_INLINE bool abut_find_contacts(abut_sphere_search *search, bool team) {
-  abut_pick starter = ABUT_ZEROED;
+  abut_pick starter = abut_no_pick();
   search->contact_count = 0;
-  if (!abut_run_first_pass(search, team, &starter)) return false;
+  abut_run_first_pass(search, team, 0, &starter);
   while (starter.score >= 0) {
     if (search->contact_count == search->max_contacts) return false;
     const abut_wall_contact contact = {starter.point, abut_height_of(search, &starter.point)};
     if (!abut_rank_in(team)) search->contacts[search->contact_count] = contact;
-#ifdef __CUDA_ARCH__
-    if (team) __syncwarp();
-#endif
+    if (team) abut_converge(abut_running_lanes(team));
     const abut_pass_goal goal = {++search->contact_count, {0, 0, 0}};
     starter = abut_run_pass(search, &goal, team);
   }
   return true;
 }
 
+ABUT_INLINE abut_constraint abut_constraint_of(const abut_near_point *point, double radius) {
+  const double *normal = point->normal;
+  const abut_constraint own = {{normal[0], normal[1], normal[2]}, radius - point->distance};
+  return own;
+}
+
+/* Returns the goal of the first pass over a contact's members, whose move is the first foot's own.
+ */
+ABUT_INLINE abut_pass_goal abut_goal_of_contact(const abut_sphere_search *search, int32_t index) {
+  const abut_near_point *foot = &search->contacts[index].first_foot;
+  abut_pass_goal goal = {index, {0, 0, 0}};
+  ABUT_EACH_AXIS(k) goal.x[k] = (search->query.radius - foot->distance) * foot->normal[k];
+  return goal;
+}
+
+/* Most spheres have no contact, or one that its first foot decides alone. This finds those with
+ * little code and few registers, and returns false for any other. */
+ABUT_INLINE bool abut_find_lone_contact(abut_sphere_search *search, int32_t max_batches) {
+  abut_pick first = abut_no_pick();
+  bool is_lone = abut_run_first_pass(search, false, max_batches, &first) &&
+                 search->near_count <= search->max_kept;
+  search->contacts->first_foot = first.point;
+  search->contact_count = 1;
+  const abut_pass_goal members = abut_goal_of_contact(search, 0), starters = {1, {0, 0, 0}};
+  ABUT_UNROLL(1)
+  for (int32_t k = 0; is_lone && search->near_count > 1 && k < search->near_count; ++k) {
+    const abut_near_point point = search->kept[k];
+    is_lone = abut_score_of(search, &starters, &point) < 0 &&
+              (first.point.distance >= search->query.radius ||
+               abut_score_of(search, &members, &point) < 0);
+  }
+  search->contact_count = first.score >= 0;
+  return is_lone;
+}
+
 /* Returns a contact's normal, and its overlap as the depth. */
 ABUT_INLINE abut_constraint abut_resolve_contact(const abut_sphere_search *search, int32_t index,
                                                  bool team) {
   const abut_wall_contact *contact = &search->contacts[index];
-  const double radius = search->query.radius, *normal = contact->first_foot.normal;
-  abut_constraint resolved = {{normal[0], normal[1], normal[2]},
-                              radius - contact->first_foot.distance};
+  const double radius = search->query.radius;
+  abut_constraint resolved = abut_constraint_of(&contact->first_foot, radius);
   if (!(resolved.depth > 0)) return resolved;
-  abut_pass_goal goal = {index, {0, 0, 0}};
-  ABUT_EACH_AXIS(k) goal.x[k] = resolved.depth * normal[k];
+  abut_pass_goal goal = abut_goal_of_contact(search, index);
   abut_least_move move;
   move.count = 0;
   for (bool has_grown = true; has_grown;) {
@@ -226,9 +282,7 @@ ABUT_INLINE abut_constraint abut_resolve_contact(const abut_sphere_search *searc
     if (foot.score < 0) break;
     if (!move.count) move.active[move.count++] = resolved;
     ABUT_EACH_AXIS(k) move.x[k] = goal.x[k];
-    const abut_constraint added = {
-        {foot.point.normal[0], foot.point.normal[1], foot.point.normal[2]},
-        radius - foot.point.distance};
+    const abut_constraint added = abut_constraint_of(&foot.point, radius);
     has_grown = abut_add_constraint(&move, &added, ABUT_MOVE_TOLERANCE * radius);
     ABUT_EACH_AXIS(k) goal.x[k] = move.x[k];
   }

@@ -65,12 +65,12 @@ typedef struct abut_wall_set {
 
 /* Returns the squared distance from a point to a node's box. */
 ABUT_INLINE float abut_squared_distance_to_node(const abut_tree_node *node, const float x[3]) {
-  float squared = 0;
+  float gaps[3];
   ABUT_EACH_AXIS(k) {
-    const float above = ABUT_MAX(x[k], node->low[k]), gap = x[k] - ABUT_MIN(above, node->high[k]);
-    squared += gap * gap;
+    const float above = ABUT_MAX(node->low[k], x[k]);
+    gaps[k] = x[k] - ABUT_MIN(node->high[k], above);
   }
-  return squared;
+  return gaps[0] * gaps[0] + gaps[1] * gaps[1] + gaps[2] * gaps[2];
 }
 
 #endif

@@ -41,6 +41,10 @@ __device__ uint32_t binned_items(const sort_args &args, uint32_t first, uint32_t
   return binned;
 }
 
+__device__ uint32_t bins_in_use(const abut_grid_params &params, const tile_partitions &partitions) {
+  return params.level_count > 1 ? partitions.bins : partitions.bins_of_one_level;
+}
+
 template <bool Periodic, bool HasRadiiOrFilters>
 __global__ void __launch_bounds__(sort_threads, 2)
     partition_tile(const __grid_constant__ sort_args args,
@@ -50,7 +54,7 @@ __global__ void __launch_bounds__(sort_threads, 2)
   await_previous_kernel();
   if (!args.params->level_count || args.params->keeps_layout) return;
 
-  const int bits = bin_bits(abut_bucket_count(args.params), to.bins);
+  const int bits = bin_bits(abut_bucket_count(args.params), bins_in_use(*args.params, to));
   const uint32_t binned = binned_items<HasRadiiOrFilters>(args, tile.first, tile.all_items());
   const auto point = [&](int e) { return abut_get_point(&args.particles, tile.particle(e)); };
 #pragma unroll
@@ -72,7 +76,7 @@ __global__ void __launch_bounds__(sort_threads, 2)
   const uint32_t buckets = abut_bucket_count(args.params);
   if (thread_index() == 0) args.arrays.starts[buckets] = args.params->count;
   if (!buckets) return;
-  const int bits = bin_bits(buckets, from.bins);
+  const int bits = bin_bits(buckets, bins_in_use(*args.params, from));
   const uint32_t first = blockIdx.x << bits;
   if (first < buckets)
     bin_sorter(args, from, storage, first, min(1U << bits, buckets - first)).sort();
@@ -91,7 +95,8 @@ constexpr int enough_blocks = 256;
 /* Chooses the tile size and the numbers of tiles and bins. The particles may occupy only half of
  * the buckets, so the average bin is sized for half of what a block can sort in registers. That
  * rule stops at as many bins as a tile has particles, since beyond it most tiles would have nothing
- * for a given bin. There are always enough bins to cover the table. */
+ * for a given bin. There are always enough bins to cover the table. Several levels fill it less
+ * evenly, and get twice as many. */
 tile_partitions size_partitions(const abut_build_args *args) {
   const int64_t count = args->ingest.to.count;
   const int64_t bins_for_particles =
@@ -102,8 +107,9 @@ tile_partitions size_partitions(const abut_build_args *args) {
   sizes.tile_size =
       power_of_two_within(abut_divide_up(count, enough_blocks), sort_threads, items_per_block);
   sizes.tiles = static_cast<uint32_t>(abut_divide_up(count, sizes.tile_size));
-  sizes.bins = power_of_two_within(
+  sizes.bins_of_one_level = power_of_two_within(
       bins, power_of_two_within(count / sort_threads, scan_items, enough_blocks), max_bins);
+  sizes.bins = ABUT_MIN(sizes.bins_of_one_level << args->ingest.to.has_radii, uint32_t{max_bins});
   return sizes;
 }
 

@@ -38,7 +38,7 @@ struct tile_partitions {
   float *radii;     /* the float32 radius of each record, or null */
   uint16_t *starts; /* [tiles][bins + 1]: where each bin starts within each tile */
   uint32_t tiles;
-  uint32_t bins, tile_size; /* powers of two */
+  uint32_t bins, bins_of_one_level, tile_size; /* powers of two */
 };
 
 /* Returns log2 of the number of buckets in a bin, which is ceil(log2(buckets)) - log2(bins), or 0

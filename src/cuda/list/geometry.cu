@@ -56,10 +56,10 @@ struct loaded_point<true> {
 };
 
 /* This rare case is kept out of line, so that it costs the loop no registers. */
-__device__ __noinline__ abut_separation shifted_separation(const abut_geometry_args &args,
-                                                           int64_t slot, entry pair) {
+__device__ __noinline__ abut_separation stored_separation(const abut_geometry_args &args,
+                                                          int64_t slot, entry pair) {
   const abut_point from = abut_get_point(&args.from, pair.i), to = abut_get_point(&args.to, pair.j);
-  return abut_separation_of(&args, abut_has_stored_images(&args), slot, pair.i, pair.j, &from, &to);
+  return abut_separation_of(&args, true, slot, pair.i, pair.j, &from, &to);
 }
 
 template <bool Plain, bool Periodic>
@@ -75,8 +75,10 @@ __device__ abut_entry_geometry geometry_of(const abut_geometry_args &args,
   geometry.separation.squared = abut_dot(d, d);
   geometry.contact_distance =
       Plain ? args.rule.cutoff : abut_contact_distance(&args.rule, from.radius, to.radius);
-  if (Periodic && !(geometry.separation.squared < unshifted.limit))
-    geometry.separation = shifted_separation(args, slot, pair);
+  if (Periodic && unshifted.limit < 0)
+    geometry.separation = stored_separation(args, slot, pair);
+  else if (Periodic && !(geometry.separation.squared < unshifted.limit))
+    abut_separate_in_nearest(args.box, true, &from, &to, &geometry.separation);
   return geometry;
 }
 
@@ -118,6 +120,62 @@ __global__ void __launch_bounds__(threads, resident_blocks)
   });
 }
 
+/* This kernel serves plain particles in a periodic list whose only field is the shift. A line with
+ * no shift needs no float64. The limit has far more room than float32's rounding needs. */
+template <row_source Source>
+__global__ void __launch_bounds__(threads, resident_blocks)
+    compute_shifts(const __grid_constant__ abut_geometry_args args, abut_device_count slots) {
+  constexpr int lines = 4;
+  await_previous_kernel();
+  const abut_list &list = args.list;
+  const int64_t end = abut_actual_count(slots);
+  const double wide_limit = unshifted_test(args).limit;
+  const float limit = wide_limit > 1e-30 ? static_cast<float>(fmin(wide_limit, 1e38)) : -1;
+  for_each_line<Source, lines>(list, end, [&](int64_t slot, const entry(&entries)[lines]) {
+    loaded_point<true> from[lines], to[lines];
+    uint32_t shifted = 0;
+#pragma unroll
+    for (int line = 0; line < lines; ++line) {
+      if (entries[line].i < 0) continue;
+      from[line].load(args.from, entries[line].i);
+      to[line].load(args.to, entries[line].j);
+    }
+    const int left = static_cast<int>(min(end - (slot - lane()), int64_t{lines} * warp_size));
+    int32_t *const shifts = list.shift + 3 * (slot - lane());
+#pragma unroll
+    for (int k = lane(); k < 3 * lines * warp_size + lane(); k += warp_size)
+      if (k < 3 * left) shifts[k] = 0;
+#pragma unroll
+    for (int line = 0; line < lines; ++line) {
+      const float *a = from[line].x, *b = to[line].x, x = b[0] - a[0], y = b[1] - a[1],
+                  z = b[2] - a[2];
+      if (entries[line].i < 0) continue;
+      shifted |= uint32_t{!(x * x + y * y + z * z < limit)} << line;
+      if (Source == row_source::offsets && list.i)
+        __stcs(list.i + slot + line * warp_size, entries[line].i + list.base);
+    }
+    /* The barrier orders a lane's shift after the zeros that other lanes have stored there. */
+    __syncwarp();
+#pragma unroll
+    for (int line = 0; line < lines && shifted; ++line) {
+      if (!(shifted >> line & 1)) continue;
+      const int64_t at = slot + line * warp_size;
+      const abut_point a = from[line].get(), b = to[line].get();
+      abut_separation separation;
+      if (abut_has_stored_images(&args))
+        separation = stored_separation(args, at, entries[line]);
+      else
+        abut_separate_in_nearest(args.box, true, &a, &b, &separation);
+      ABUT_EACH_AXIS(k) list.shift[3 * at + k] = separation.shift[k];
+    }
+  });
+}
+
+bool has_only_shifts(const abut_list &list) {
+  return list.images && list.shift && !list.vector && !list.vector32 && !list.distance &&
+         !list.distance32 && !list.overlap && !list.overlap32 && !list.touching;
+}
+
 bool is_plain(const abut_particle_data &particles) {
   return particles.is_float32 && !particles.has_radii;
 }
@@ -132,6 +190,9 @@ void abut_cuda_compute_geometry(abut_call *call, const abut_geometry_args *args,
   const abut_list &list = args->list;
   const bool plain = is_plain(args->from) && is_plain(args->to);
   with_row_source(list, list.i && !list.offsets, [&](auto source) {
+    if (plain && has_only_shifts(list))
+      return launch(call, compute_shifts<source()>,
+                    grid_stride_shape(call, slots.capacity, threads), *args, slots);
     with_flag(list.images, [&](auto periodic) {
       with_flag(list.shift || list.vector || list.vector32, [&](auto triples) {
         constexpr row_source from = decltype(source)::value;
