@@ -2,12 +2,13 @@
 ! It also exports the whole C API, which works on the `handle` of a grid or a list.
 module abut
   use abut_c
+  use abut_arguments
   implicit none
   private :: create_grid, destroy_grid, destroy_list, build_float32, build_float64, build_any
   private :: find_pairs, find_neighbours, find_counts, search, associate_arrays, bit_if, refuse
   private :: create_verlet_list, destroy_verlet_list, update_float32, update_float64, update_list
   private :: track, forget_arrays, reorder_float32, reorder_float64, reorder_int32, reorder_int64
-  private :: reorder_any, find_padded, non_null, is_on_device
+  private :: reorder_any, find_padded, non_null, is_on_device, describe_particles
 
   ! A list holds the outputs of a search until the next search into it. Arrays that were not
   ! asked for are not associated.
@@ -163,50 +164,21 @@ contains
     type(abut_particles) :: particles
     type(abut_reach) :: rule
     real(c_double), target :: vectors(3, 3)
-    integer :: axes, k
 
-    axes = size(x, 1)
-    if (axes /= 2 .and. axes /= 3) call refuse(error, "x must have the shape (3, n) or (2, n)")
     if (.not. (present(cutoff) .or. present(radii) .or. present(cutoffs))) &
       call refuse(error, "give a cutoff or radii")
     if (present(types) .neqv. present(cutoffs)) call refuse(error, "types and cutoffs go together")
-    particles = abut_particles(count=size(x, 2, c_int64_t), type=real_type, dimensions=axes)
-    if (particles%count > 0) particles%x = c_loc(x)
-    if (present(radii)) then
-      if (size(radii) /= size(x, 2)) call refuse(error, "radii must have one entry a particle")
-      if (size(radii) > 0) particles%radii = c_loc(radii)
-    end if
-    if (present(ids)) then
-      if (size(ids) /= size(x, 2)) call refuse(error, "ids must have one entry a particle")
-      if (size(ids) > 0) particles%ids = c_loc(ids)
-    end if
-    if (present(types)) then
-      if (size(types) /= size(x, 2)) call refuse(error, "types must have one entry a particle")
-      if (size(types) > 0) particles%types = c_loc(types)
-    end if
     if (present(cutoffs)) then
       if (size(cutoffs, 1) /= size(cutoffs, 2) .or. size(cutoffs) == 0) &
         call refuse(error, "cutoffs must have a row and a column a type")
     end if
-    if (present(owned)) then
-      if (owned < 0 .or. owned > size(x, 2)) call refuse(error, "owned must be from 0 to n")
-      particles%ghost_count = particles%count - owned
-    end if
-    if (present(box)) then
-      if (any(shape(box) /= axes)) call refuse(error, "box must have a row and a column an axis")
-    end if
-    if (present(periodic)) then
-      if (size(periodic) /= axes) call refuse(error, "periodic must have one entry an axis")
+    call describe_particles(particles, vectors, real_type, x, error, radii, box, periodic, ids, owned)
+    if (present(types)) then
+      if (size(types) /= size(x, 2)) call refuse(error, "types must have one entry a particle")
+      if (size(types) > 0) particles%types = c_loc(types)
     end if
     if (error%status /= ABUT_OK) return
 
-    if (present(box)) then
-      vectors = 0
-      vectors(:axes, :axes) = box
-      particles%box = c_loc(vectors)
-      particles%periodic = 2**axes - 1
-    end if
-    if (present(periodic)) particles%periodic = sum([(2**(k - 1), k=1, axes)], mask=periodic)
     if (present(cutoff)) rule = abut_reach(kind=ABUT_REACH_CUTOFF, cutoff=cutoff)
     if (present(cutoffs)) rule%cutoffs = c_loc(cutoffs)
     if (present(cutoffs)) rule%type_count = size(cutoffs, 1)
@@ -324,7 +296,7 @@ contains
       if (iand(tracking%flags, ABUT_TRACK_TOUCHING) /= 0) &
         options%fields = ior(options%fields, ABUT_FIELD_TOUCHING)
       if (tracking%row_bytes > 0 .or. iand(tracking%flags, ABUT_TRACK_REPORTED) /= 0) then
-        if (is_on_device(grid)) call refuse(error, "history and reported contacts need a CPU grid")
+        if (is_on_device(grid%handle)) call refuse(error, "history and reported contacts need a CPU grid")
         if (error%status /= ABUT_OK) return
       end if
       if (present(history) .or. present(signed) .or. present(events)) then
@@ -477,21 +449,13 @@ contains
     if (abut_grid_cells(grid%handle, cells, error) /= ABUT_OK) return
     particles = -1
     if (rank(array) > 0) particles = size(array, rank(array), c_int64_t)
-    if (is_on_device(grid)) call refuse(error, "reordering host arrays needs a CPU grid")
+    if (is_on_device(grid%handle)) call refuse(error, "reordering host arrays needs a CPU grid")
     if (particles /= cells%count) call refuse(error, "the array's last index must be the particle")
     if (error%status /= ABUT_OK .or. size(array, kind=c_int64_t) == 0) return
     described%data = c_loc(array)
     described%element_bytes = size(array, kind=c_int64_t) / particles * number_bytes
     if (abut_reorder(grid%handle, [described], 1, error) /= ABUT_OK) return
   end subroutine
-
-  logical function is_on_device(grid)
-    class(abut_grid), intent(in) :: grid
-    type(abut_grid_info) :: info
-
-    is_on_device = .false.
-    if (abut_grid_get_info(grid%handle, info) == ABUT_OK) is_on_device = info%device >= 0
-  end function
 
   ! Points the list's arrays at the outputs in `found`.
   subroutine associate_arrays(list, found)
@@ -538,33 +502,5 @@ contains
       integer(c_int32_t), intent(in) :: field
       has = iand(list%options%fields, field) /= 0
     end function
-  end subroutine
-
-  ! An empty array may have no address, but must still be associated if it was asked for.
-  type(c_ptr) function non_null(address)
-    type(c_ptr), intent(in) :: address
-    real(c_double), target, save :: placeholder
-
-    non_null = address
-    if (.not. c_associated(non_null)) non_null = c_loc(placeholder)
-  end function
-
-  integer(c_int32_t) function bit_if(wanted, otherwise, bit)
-    logical, intent(in), optional :: wanted
-    logical, intent(in) :: otherwise
-    integer(c_int32_t), intent(in) :: bit
-
-    bit_if = merge(bit, 0, otherwise)
-    if (present(wanted)) bit_if = merge(bit, 0, wanted)
-  end function
-
-  ! Records an argument error, unless `error` already holds one.
-  subroutine refuse(error, why)
-    type(abut_error), intent(inout) :: error
-    character(*), intent(in) :: why
-
-    if (error%status /= ABUT_OK) return
-    error = abut_error(status=ABUT_ERROR_ARGUMENT, index=-1)
-    error%message(:len(why)) = transfer(why, error%message)
   end subroutine
 end module

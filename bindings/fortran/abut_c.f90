@@ -263,6 +263,48 @@ module abut_c
       type(abut_error), intent(inout), optional :: error
     end function
 
+    function abut_walls_create(grid, options, walls, error) bind(c)
+      import
+      integer(c_int32_t) :: abut_walls_create
+      type(c_ptr), value :: grid
+      type(abut_walls_options), intent(in) :: options
+      type(c_ptr), intent(out) :: walls
+      type(abut_error), intent(inout), optional :: error
+    end function
+
+    subroutine abut_walls_destroy(walls) bind(c)
+      import
+      type(c_ptr), value :: walls
+    end subroutine
+
+    function abut_search_walls(grid, particles, search, error) bind(c)
+      import
+      integer(c_int32_t) :: abut_search_walls
+      type(c_ptr), value :: grid
+      type(abut_particles), intent(in) :: particles
+      type(abut_wall_search), intent(in) :: search
+      type(abut_error), intent(inout), optional :: error
+    end function
+
+    function abut_tracker_save_walls(tracker, memory, contacts, capacity, count, error) bind(c)
+      import
+      integer(c_int32_t) :: abut_tracker_save_walls
+      type(c_ptr), value :: tracker, contacts
+      integer(c_int32_t), value :: memory
+      integer(c_int64_t), value :: capacity
+      integer(c_int64_t), intent(out) :: count
+      type(abut_error), intent(inout), optional :: error
+    end function
+
+    function abut_tracker_restore_walls(tracker, memory, contacts, count, error) bind(c)
+      import
+      integer(c_int32_t) :: abut_tracker_restore_walls
+      type(c_ptr), value :: tracker, contacts
+      integer(c_int32_t), value :: memory
+      integer(c_int64_t), value :: count
+      type(abut_error), intent(inout), optional :: error
+    end function
+
     function abut_ticket_create(grid, options, ticket, error) bind(c)
       import
       integer(c_int32_t) :: abut_ticket_create

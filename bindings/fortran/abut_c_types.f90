@@ -24,19 +24,23 @@ module abut_c_types
   integer(c_int32_t), parameter :: ABUT_REACH_AUTO = 0, ABUT_REACH_CUTOFF = 1, &
     ABUT_REACH_CONTACT = 2, ABUT_REACH_LARGEST = 3, ABUT_REACH_GATHER = 4, ABUT_REACH_TYPES = 5
   integer(c_int32_t), parameter :: ABUT_LAYOUT_PAIRS = 0, ABUT_LAYOUT_CSR = 1, &
-    ABUT_LAYOUT_COUNTS = 2, ABUT_LAYOUT_PADDED = 3
+    ABUT_LAYOUT_COUNTS = 2, ABUT_LAYOUT_PADDED = 3, ABUT_LAYOUT_WALL_CONTACTS = 4, &
+    ABUT_LAYOUT_NEAR_WALLS = 5
   integer(c_int32_t), parameter :: ABUT_LIST_FULL = 1, ABUT_LIST_SORTED = 2, &
     ABUT_LIST_COLUMN_MAJOR = 4, ABUT_LIST_TAGS_IN_J = 8
   integer(c_int32_t), parameter :: ABUT_FIELD_COUNTS = 1, ABUT_FIELD_SHIFT = 2, &
     ABUT_FIELD_VECTOR = 4, ABUT_FIELD_DISTANCE = 8, ABUT_FIELD_OVERLAP = 16, &
     ABUT_FIELD_TOUCHING = 32, ABUT_FIELD_INVOLVED = 64, ABUT_FIELD_VECTOR32 = 128, &
-    ABUT_FIELD_DISTANCE32 = 256, ABUT_FIELD_OVERLAP32 = 512, ABUT_FIELD_TAG = 1024
+    ABUT_FIELD_DISTANCE32 = 256, ABUT_FIELD_OVERLAP32 = 512, ABUT_FIELD_TAG = 1024, &
+    ABUT_FIELD_BARYCENTRIC = 2048, ABUT_FIELD_LOCAL_POINT = 4096
   integer(c_int32_t), parameter :: ABUT_GHOSTS_ALWAYS = 0, ABUT_GHOSTS_ONCE = 1
   integer(c_int32_t), parameter :: ABUT_RESERVE_REFRESH = 1, ABUT_RESERVE_UPDATE = 2
   integer(c_int32_t), parameter :: ABUT_TRACK_TOUCHING = 1, ABUT_TRACK_UPDATES = 2, &
-    ABUT_TRACK_REPORTED = 4
+    ABUT_TRACK_REPORTED = 4, ABUT_TRACK_WALLS = 8
   integer(c_int32_t), parameter :: ABUT_NO_SLOT = -1
   integer(c_int32_t), parameter :: ABUT_TICKET_OVERLAP = 1
+  integer(c_int32_t), parameter :: ABUT_WALL_MESH = 0, ABUT_WALL_PLANE = 1, ABUT_WALL_CYLINDER = 2
+  integer(c_int32_t), parameter :: ABUT_NO_TRIANGLE = -1, ABUT_NO_WALL = -1
 
   type, bind(c) :: abut_error
     integer(c_int32_t) :: status = 0, unused = 0
@@ -119,10 +123,11 @@ module abut_c_types
   end type
 
   type, bind(c) :: abut_search_options
-    integer(c_int64_t) :: size = 40
+    integer(c_int64_t) :: size = 48
     type(c_ptr) :: reach = c_null_ptr, queries = c_null_ptr
     integer(c_int64_t) :: max_pairs = 0
     integer(c_int32_t) :: ghosts = 0, unused = 0
+    type(c_ptr) :: walls = c_null_ptr
   end type
 
   type, bind(c) :: abut_summary
@@ -133,7 +138,7 @@ module abut_c_types
   end type
 
   type, bind(c) :: abut_pairs
-    integer(c_int64_t) :: size = 184
+    integer(c_int64_t) :: size = 232
     integer(c_int64_t) :: count = 0, involved_count = 0, rows = 0
     integer(c_int32_t) :: rebuild_due = 0, memory = 0
     type(c_ptr) :: summary = c_null_ptr, i = c_null_ptr, j = c_null_ptr, offsets = c_null_ptr, &
@@ -143,10 +148,12 @@ module abut_c_types
     integer(c_int64_t) :: rebuilds = 0
     type(c_ptr) :: lengths = c_null_ptr, vector32 = c_null_ptr, distance32 = c_null_ptr, &
       overlap32 = c_null_ptr, tag = c_null_ptr
+    type(c_ptr) :: wall = c_null_ptr, triangle = c_null_ptr, point = c_null_ptr, &
+      normal = c_null_ptr, barycentric = c_null_ptr, local_point = c_null_ptr
   end type
 
   type, bind(c) :: abut_buffers
-    integer(c_int64_t) :: size = 152
+    integer(c_int64_t) :: size = 200
     integer(c_int64_t) :: capacity = 0
     integer(c_int32_t) :: flags = 0, unused = 0
     type(c_ptr) :: i = c_null_ptr, j = c_null_ptr, offsets = c_null_ptr, counts = c_null_ptr, &
@@ -154,6 +161,8 @@ module abut_c_types
       touching = c_null_ptr, involved = c_null_ptr, involved_counts = c_null_ptr, &
       lengths = c_null_ptr, vector32 = c_null_ptr, distance32 = c_null_ptr, &
       overlap32 = c_null_ptr, tag = c_null_ptr
+    type(c_ptr) :: wall = c_null_ptr, triangle = c_null_ptr, point = c_null_ptr, &
+      normal = c_null_ptr, barycentric = c_null_ptr, local_point = c_null_ptr
   end type
 
   type, bind(c) :: abut_tracker_options
@@ -193,6 +202,37 @@ module abut_c_types
   type, bind(c) :: abut_particle_array
     type(c_ptr) :: data = c_null_ptr
     integer(c_int64_t) :: element_bytes = 0
+  end type
+
+  type, bind(c) :: abut_wall
+    integer(c_int64_t) :: size = 104
+    integer(c_int32_t) :: kind = 0, type = 0
+    type(c_ptr) :: vertices = c_null_ptr
+    integer(c_int64_t) :: vertex_count = 0
+    type(c_ptr) :: triangles = c_null_ptr
+    integer(c_int64_t) :: triangle_count = 0
+    real(c_double) :: point(3) = 0, direction(3) = 0, radius = 0
+  end type
+
+  type, bind(c) :: abut_walls_options
+    integer(c_int64_t) :: size = 48
+    type(c_ptr) :: walls = c_null_ptr
+    integer(c_int64_t) :: count = 0
+    type(c_ptr) :: categories = c_null_ptr, masks = c_null_ptr
+    real(c_double) :: feature_angle = 0
+  end type
+
+  type, bind(c) :: abut_wall_search
+    integer(c_int64_t) :: size = 56
+    type(c_ptr) :: walls = c_null_ptr, poses = c_null_ptr
+    integer(c_int32_t) :: pose_memory = 0, unused = 0
+    real(c_double) :: margin = 0
+    type(c_ptr) :: result = c_null_ptr, tracker = c_null_ptr
+  end type
+
+  type, bind(c) :: abut_saved_wall_contact
+    integer(c_int64_t) :: id = 0, wall = 0
+    real(c_double) :: normal(3) = 0
   end type
 
   type, bind(c) :: abut_ticket_options

@@ -2,8 +2,9 @@
 ! module `abut`.
 module abut_visits
   use abut
+  use abut_arguments, only: refuse
   implicit none
-  private :: fill_rows, resize
+  private :: fill_rows, resize, refuse
 
   ! A block holds the rows of `count` consecutive particles in cell order. Row r belongs to particle
   ! i(r), and its entries are offsets(r) to offsets(r + 1) - 1. The arrays may be longer than that.
@@ -33,7 +34,6 @@ contains
     integer, intent(in) :: first, last
     type(abut_error), intent(out) :: error
     type(abut_grid), intent(in), optional :: queries
-    character(*), parameter :: no_queries = "the grid of queries has not been created"
     type(abut_row_block) :: block
     type(c_ptr) :: query_handle
     integer(c_int32_t) :: wanted, filled, more, status
@@ -43,8 +43,7 @@ contains
     query_handle = c_null_ptr
     if (present(queries)) query_handle = queries%handle
     if (present(queries) .and. .not. c_associated(query_handle)) then
-      error = abut_error(status=ABUT_ERROR_ARGUMENT, index=-1)
-      error%message(:len(no_queries)) = transfer(no_queries, error%message)
+      call refuse(error, "the grid of queries has not been created")
       return
     end if
     wanted = max(last - first + 1, 0)

@@ -141,7 +141,7 @@ static void result_options(void) {
   abut_tracker *tracker;
   abut_ticket *ticket;
   REFUSES(abut_tracker_create, grid,
-          (&(abut_tracker_options){.size = sizeof(abut_tracker_options), .flags = 8}), &tracker);
+          (&(abut_tracker_options){.size = sizeof(abut_tracker_options), .flags = 16}), &tracker);
   REFUSES(abut_ticket_create, grid,
           (&(abut_ticket_options){sizeof(abut_ticket_options), 2, 0, NULL}), &ticket);
 }

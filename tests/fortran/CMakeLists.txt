@@ -14,6 +14,7 @@ endfunction()
 
 add_fortran_test(fortran lists.f90)
 add_fortran_test(fortran.updates updates.f90)
+add_fortran_test(fortran.walls walls.f90)
 add_test(NAME fortran.example COMMAND fortran_example)
 add_test(NAME fortran.layout
          COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/layout.py

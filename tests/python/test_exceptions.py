@@ -193,6 +193,23 @@ def test_a_failed_update_is_as_if_never_made(kind):
         assert simulation.run(*later) == expected, point
 
 
+def test_a_failed_update_of_walls_is_as_if_never_made(kind):
+    tracker = abut.WallTracker(abut.Walls([abut.Plane((0, 0, 1), (0, 0, 1))], kind.backend))
+    tracker.update(kind.array(gas(24)), 0.5, sorted=True)
+    state, x = tracker.save(), kind.array(gas(24) + gas(24, 1) / 8)
+
+    def update():
+        return tracker.update(x, 0.5, sorted=True)
+
+    expected = plain(update())
+    assert expected[1]["begun"] and expected[1]["ended"] and max(expected[1]["previous"]) >= 0
+    points = injections(
+        lambda: tracker.update(x, 0.5, sorted=True), lambda: tracker.restore(state), kind.backend
+    )
+    for point in points:
+        assert plain(update()) == expected, point
+
+
 def test_the_repetition_fails_too(kind):
     simulation = Simulation(kind)
     update = simulation.calls()["update"]

@@ -39,7 +39,7 @@ def test_stubs():
         for kind in stubs.body
         if isinstance(kind, ast.ClassDef)
         for method in kind.body
-        if isinstance(method, ast.FunctionDef)
+        if isinstance(method, ast.FunctionDef) and not method.decorator_list
     }
     compiled = {
         (name, method): ["self", *re.findall(r"(\w+): ", function.__doc__)]

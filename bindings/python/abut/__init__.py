@@ -18,26 +18,34 @@ from ._grid import Grid
 from ._native import version as __version__
 from ._one_shot import counts, neighbours, padded, pairs
 from ._particles import Role
-from ._results import Events, Neighbours, Padded, Pairs, Ticket
+from ._results import Events, Neighbours, Padded, Pairs, Ticket, WallContacts
 from ._tracker import Tracker
 from ._verlet import VerletList
+from ._wall_tracker import WallTracker
+from ._walls import Cylinder, Mesh, Plane, Walls
 
 __all__ = [
     "CapacityError",
+    "Cylinder",
     "Error",
     "Events",
     "Grid",
     "InputError",
+    "Mesh",
     "Neighbours",
     "OutOfMemoryError",
     "Padded",
     "Pairs",
+    "Plane",
     "Role",
     "Ticket",
     "TooManyPairsError",
     "Tracker",
     "UnavailableError",
     "VerletList",
+    "WallContacts",
+    "WallTracker",
+    "Walls",
     "__version__",
     "counts",
     "neighbours",

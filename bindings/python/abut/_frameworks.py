@@ -98,6 +98,9 @@ class NumPy:
     def empty(self, shape: tuple[int, ...], like: Array) -> Array:
         return self.module.empty(shape, dtype=like.dtype)
 
+    def empty_of(self, shape: tuple[int, ...], dtype: str) -> Array:
+        return self.module.empty(shape, dtype=dtype)
+
     def export(self, array: Array, stream: Stream) -> object:
         """Returns an object through which the compiled module can use `array` on `stream`."""
         if self.device is None:
@@ -167,8 +170,10 @@ class PyTorch(NumPy):
                 value = self.module.from_dlpack(value)
             else:  # NumPy converts first, since PyTorch would round Python's floats to float32.
                 value = self.module.from_numpy(np.require(NumPy().convert(value), None, ["C", "W"]))
-        device = "cpu" if self.device is None else f"cuda:{self.device}"
-        return value.detach().resolve_neg().to(device)
+        return value.detach().resolve_neg().to(self._name())
+
+    def _name(self) -> str:
+        return "cpu" if self.device is None else f"cuda:{self.device}"
 
     def dtype(self, array: Array) -> str:
         return str(array.dtype).removeprefix("torch.")
@@ -201,6 +206,9 @@ class PyTorch(NumPy):
 
     def empty(self, shape: tuple[int, ...], like: Array) -> Array:
         return like.new_empty(shape)
+
+    def empty_of(self, shape: tuple[int, ...], dtype: str) -> Array:
+        return self.module.empty(shape, dtype=getattr(self.module, dtype), device=self._name())
 
     def export(self, array: Array, stream: Stream) -> object:
         # A pinned tensor reports CUDA host memory, but its NumPy view reports plain host memory.

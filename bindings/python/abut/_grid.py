@@ -12,9 +12,10 @@ from ._frameworks import DEFAULT_STREAM, Array, Framework, NumPy, Stream, framew
 from ._options import Backend, ReachValues, check_keywords, enum_value, positive_or_zero
 from ._particles import native_particles
 from ._reorder import Reorder, reorder_arrays
-from ._results import NativeResult, Neighbours, Padded, Pairs, Ticket
+from ._results import NativeResult, Neighbours, Outputs, Padded, Pairs, Ticket
 
 List = TypeVar("List", Pairs, Neighbours, Padded)
+Found = TypeVar("Found", bound=Outputs)
 Returned = TypeVar("Returned")
 
 
@@ -33,7 +34,7 @@ def wrap_outputs(framework: Framework, exported: dict[str, Any]) -> dict[str, Ar
 
 
 def list_members(result: _native.Result, framework: Framework) -> dict[str, Any]:
-    """Returns the members of the `Pairs` or `Neighbours` that `result` holds."""
+    """Returns the members of the list that `result` holds."""
     arrays = wrap_outputs(framework, result.arrays(framework.device is None))
     return arrays | {"_result": NativeResult(result, framework)}
 
@@ -136,11 +137,11 @@ class Grid:
 
         return self._run_locked(work, framework_of(positions))
 
-    def readback(self, found: List) -> Ticket[List]:
+    def readback(self, found: Found) -> Ticket[Found]:
         """Starts to copy `found` to the host, while later steps run."""
         result, kind = self._result_of(found), type(found)
 
-        def work(_: Framework) -> Ticket[List]:
+        def work(_: Framework) -> Ticket[Found]:
             ticket = _native.Ticket(self._native, for_events=False)
             ticket.read_pairs(result.handle)
             # The copy starts on the list's own stream.
@@ -207,8 +208,8 @@ class Grid:
         if stream.handle != earlier.handle or (earlier.owner is None and stream.owner is not None):
             self._native.set_stream(stream.handle, stream)
 
-    def _result_of(self, found: Pairs | Neighbours | Padded) -> NativeResult:
-        result = found._result if isinstance(found, Pairs | Neighbours | Padded) else None
+    def _result_of(self, found: Outputs) -> NativeResult:
+        result = found._result if isinstance(found, Outputs) else None
         if result is None or not result.handle.is_from(self._native):
             raise argument_error("the list must come from a search of this grid")
         return result

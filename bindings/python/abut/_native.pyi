@@ -95,6 +95,34 @@ class Tracker(Generic[_Record]):
     def restore(self, ids: Any) -> None: ...
 
 @final
+class Wall:
+    @staticmethod
+    def mesh(vertices: Any, triangles: Any) -> Wall: ...
+    @staticmethod
+    def analytic(
+        kind: int, point: Sequence[float], direction: Sequence[float], radius: float
+    ) -> Wall: ...
+
+@final
+class Walls:
+    def __init__(
+        self, grid: Grid, walls: Sequence[Wall], categories: Any, masks: Any, feature_angle: float
+    ) -> None: ...
+    def search(
+        self,
+        grid: Grid,
+        particles: Particles,
+        poses: Any,
+        margin: float,
+        result: Result,
+        tracker: Tracker[_Record] | None,
+        update: _Record | None,
+    ) -> None: ...
+
+def save_wall_contacts(tracker: Tracker[Any], rows: Any) -> None: ...
+def restore_wall_contacts(tracker: Tracker[Any], rows: Any) -> None: ...
+
+@final
 class Ticket:
     def __init__(self, grid: Grid, for_events: bool) -> None: ...
     def read_pairs(self, result: Result) -> None: ...

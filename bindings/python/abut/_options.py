@@ -130,6 +130,25 @@ class OtherKeywords(Filters, SearchOptions, _OtherOutputs, total=False):
     owned: int | None
 
 
+class WallSearch(TypedDict, total=False):
+    """Lists the keywords of a search of walls."""
+
+    poses: Array
+    margin: float
+    box: Array
+    periodic: Array
+    ids: Array
+    roles: Array
+    owned: int | None
+    categories: Array
+    masks: Array
+    sorted: bool
+    shifts: bool
+    touching: bool
+    barycentric: bool
+    local_points: bool
+
+
 def check_keywords(given: Mapping[str, Any], allowed: Any) -> None:
     for name in given:
         if name not in allowed.__optional_keys__:
@@ -212,6 +231,8 @@ _FIELDS = {
     "touching": "FIELD_TOUCHING",
     "involved": "FIELD_INVOLVED",
     "tags": "FIELD_TAG",
+    "barycentric": "FIELD_BARYCENTRIC",
+    "local_points": "FIELD_LOCAL_POINT",
 }
 _FIELDS32 = _FIELDS | {name: f"{_FIELDS[name]}32" for name in ("vectors", "distances", "overlaps")}
 

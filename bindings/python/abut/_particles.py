@@ -35,7 +35,8 @@ def _shape(array: Array) -> tuple[int, ...]:
     return tuple(array.shape)
 
 
-def _reals(framework: Framework, value: object, name: str) -> Array:
+def reals(framework: Framework, value: object, name: str) -> Array:
+    """Returns `value` as an array of float32 if it is one, and otherwise of float64."""
     array = framework.convert(value)
     dtype = framework.dtype(array)
     if not dtype.startswith(("float", "bfloat", "int", "uint", "bool")):
@@ -65,14 +66,14 @@ def id_pairs(value: object) -> Array:
     return ids
 
 
-def _check_length(array: Array, name: str, count: int) -> Array:
+def check_length(array: Array, name: str, count: int) -> Array:
     if _shape(array) != (count,):
         raise argument_error(f"{name} must have shape ({count},), not {_shape(array)}")
     return array
 
 
 def _positions(framework: Framework, value: object) -> Array:
-    positions = _reals(framework, value, "positions")
+    positions = reals(framework, value, "positions")
     if _shape(positions) == (0,):
         return positions.reshape(0, 3)
     if positions.ndim != 2 or positions.shape[1] not in (2, 3):
@@ -84,10 +85,10 @@ def _radii(framework: Framework, value: object, positions: Array) -> Array:
     value_framework = framework_of(value)  # A single radius may lie in any memory.
     if value_framework.device is not None and value_framework.device == framework.device:
         value_framework = framework
-    given = _reals(value_framework, value, "radii")
+    given = reals(value_framework, value, "radii")
     if given.ndim > 0:
         radii = given if value_framework == framework else framework.convert(given)
-        return _check_length(radii, "radii", len(positions))
+        return check_length(radii, "radii", len(positions))
     radius = float(given)
     fits_float32 = abs(radius) <= _LARGEST_FLOAT32 and float(np.float32(radius)) == radius
     radii = framework.empty((len(positions),), positions)
@@ -126,16 +127,16 @@ def _exclusions(framework: Framework, given: Mapping[str, Any], count: int) -> d
     if others.ndim != 1:
         raise argument_error(f"the exclusions' {what} must be one-dimensional")
     arrays = {
-        "exclusion_offsets": _check_length(offsets, "the exclusions' offsets", count + 1),
+        "exclusion_offsets": check_length(offsets, "the exclusions' offsets", count + 1),
         name: others,
     }
     if tags is not None:
         tags = integers(framework, tags, "exclusion_tags", "uint8")
-        arrays["exclusion_tags"] = _check_length(tags, "exclusion_tags", len(others))
+        arrays["exclusion_tags"] = check_length(tags, "exclusion_tags", len(others))
     return arrays
 
 
-def _on_host(value: Any) -> Array:
+def on_host(value: Any) -> Array:
     value_framework = framework_of(value)
     return NumPy().convert(
         value if value_framework.device is None else value_framework.convert(value).tolist()
@@ -144,7 +145,7 @@ def _on_host(value: Any) -> Array:
 
 def cutoff_table(value: object) -> bytes:
     """Returns a square table of cutoffs, as the bytes of float64 numbers."""
-    table = _reals(NumPy(), _on_host(value), "cutoffs")
+    table = reals(NumPy(), on_host(value), "cutoffs")
     if table.ndim != 2 or table.shape[0] != table.shape[1] or not table.size:
         raise argument_error(
             f"cutoffs must have a row and a column for each type, not the shape {table.shape}"
@@ -153,7 +154,7 @@ def cutoff_table(value: object) -> bytes:
 
 
 def _periodic_axes(periodic: object, dimensions: int) -> int:
-    axes = _on_host(periodic)
+    axes = on_host(periodic)
     if axes.dtype.kind not in "biu" or axes.shape not in ((), (dimensions,)):
         raise argument_error(f"periodic must be a boolean, or {dimensions} of them")
     if not np.isin(axes, (0, 1)).all():
@@ -165,7 +166,7 @@ def _box(box: object, periodic: object, dimensions: int) -> tuple[list[float], i
     axes = _periodic_axes(box is not None if periodic is None else periodic, dimensions)
     vectors = np.zeros((3, 3))
     if box is not None:
-        given = _reals(NumPy(), _on_host(box), "box")
+        given = reals(NumPy(), on_host(box), "box")
         if given.shape not in ((), (dimensions,), (dimensions, dimensions)):
             raise argument_error(
                 f"box must be {dimensions} lengths or a {dimensions} by {dimensions} matrix, "
@@ -187,7 +188,7 @@ def native_particles(
     count, dimensions = _shape(arrays["positions"])
     for name, dtype in _COLUMNS.items():
         if given.get(name) is not None:
-            arrays[name] = _check_length(integers(framework, given[name], name, dtype), name, count)
+            arrays[name] = check_length(integers(framework, given[name], name, dtype), name, count)
     arrays |= _exclusions(framework, given, count)
     owned = count if given.get("owned") is None else index(given["owned"])
     if not 0 <= owned <= count:

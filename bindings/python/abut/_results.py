@@ -16,7 +16,17 @@ class NativeResult(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _List:
+class Outputs:
+    """Holds the arrays of a search, and keeps their memory alive."""
+
+    _result: NativeResult | None = field(default=None, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_result": None}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _List(Outputs):
     j: Array
     """`j` is int32 (m,), and holds the second particle of each entry."""
     shift: Array = None
@@ -35,14 +45,10 @@ class _List:
     """`counts` is int32 (n,), and holds each particle's number of neighbours."""
     involved: Array = None
     """`involved` is int32, and lists the particles that have a neighbour, in ascending order."""
-    _result: NativeResult | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         """Returns the number of entries."""
         return len(self.j)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_result": None}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -77,22 +83,54 @@ class Padded(_List):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class WallContacts(Outputs):
+    """Holds the contacts of particles with walls. Arrays that were not asked for are None."""
+
+    i: Array
+    """`i` is int32 (m,), and holds the particle. A particle's entries are consecutive."""
+    wall: Array
+    """`wall` is int32 (m,), and holds the wall's index in its set."""
+    triangle: Array
+    """`triangle` is int32 (m,), and holds the triangle of a mesh, or -1 for any other wall."""
+    point: Array
+    """`point` is float64 (m, 3), and lies on the wall."""
+    normal: Array
+    """`normal` is float64 (m, 3), and is a unit vector from the wall to the particle."""
+    overlap: Array
+    """`overlap` is float64 (m,), and is not positive for an entry that only the margin reaches."""
+    shift: Array = None
+    """`shift` is int32 (m, 3), and says how many of each box vector to add to the mesh."""
+    touching: Array = None
+    """`touching` is bool (m,), and says whether the entry is a contact without the margin."""
+    barycentric: Array = None
+    """`barycentric` is float64 (m, 3), and holds the weights of the triangle's vertices."""
+    local_point: Array = None
+    """`local_point` is float64 (m, 3), and holds the point in the wall's own frame."""
+
+    def __len__(self) -> int:
+        return len(self.i)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Events:
-    """Holds the contacts that began and ended in a step. A slot is an entry's index in a list."""
+    """Holds the contacts that began and ended in a step. A slot is an entry's index in a list.
+
+    A row of ids holds those of two particles, or for a wall contact, a particle's id and the wall.
+    """
 
     begun: Array
     """`begun` is int64, and holds the current slots of the new contacts, in ascending order."""
     begun_ids: Array
-    """`begun_ids` is int64, and has a row of two particle ids for each new contact."""
+    """`begun_ids` is int64, and has a row of ids for each new contact."""
     ended: Array
     """`ended` is int64, and holds the previous slots of the ended contacts, in ascending order.
 
     From a `VerletList` it holds current slots, after a -1 for each contact that has left the list.
     """
     ended_ids: Array
-    """`ended_ids` is int64, and has a row of two particle ids for each ended contact."""
+    """`ended_ids` is int64, and has a row of ids for each ended contact."""
     previous: Array = None
-    """`previous` is int64 (m,): each entry's previous slot, or -1. `Tracker.update` sets it."""
+    """`previous` is int64 (m,): each entry's previous slot, or -1. A tracker's update sets it."""
     sign: Array = None
     """`sign` is int8 (m,): -1 if i and j swapped, 0 if new, else 1. It goes with `previous`."""
 

@@ -1,6 +1,7 @@
 """Defines `Tracker`, which gives contact events and carries each contact's data."""
 
 import math
+from abc import ABC, abstractmethod
 from operator import index
 from typing import Any
 
@@ -27,27 +28,80 @@ def saved_ids(tracker: "_native.Tracker[Any]") -> Array:
 
 
 class Update:
-    """Records a call of `Tracker.update`, which may fail after the library has taken its step."""
+    """Records a tracker's `update`, which may fail after the library has taken its step."""
 
-    __slots__ = ("failed", "ids_before")
+    __slots__ = ("failed", "state_before")
 
     def __init__(self) -> None:
         self.failed = False
-        self.ids_before: Array = None
+        self.state_before: Array = None
 
 
-class Tracker:
+class BaseTracker(ABC):
+    """Does what the trackers of pairs and of walls have in common."""
+
+    def __init__(self, grid: Grid, flags: int, touching: bool) -> None:
+        self._grid = grid
+        flags |= _native.constants["TRACK_TOUCHING"] if touching else 0
+        self._native: _native.Tracker[Update] = grid._run_locked(
+            lambda _: _native.Tracker(grid._native, flags, 0, 0, 0)
+        )
+
+    def readback(self) -> Ticket[Events]:
+        """Starts to copy the latest begun and ended contacts to the host."""
+
+        def work(_: Framework) -> Ticket[Events]:
+            self._undo_failed_update()
+            ticket = _native.Ticket(self._grid._native, for_events=True)
+            ticket.read_events(self._native)
+            self._native.stream.finish_before(self._grid._native.stream)
+            return Ticket(ticket, lambda: Events(**wrap_outputs(NumPy(), ticket.events())), self)
+
+        return self._grid._run_locked(work)
+
+    @abstractmethod
+    def _undo(self, update: Update) -> None:
+        """Restores the state from before `update`. It may itself be interrupted."""
+
+    def _undo_failed_update(self) -> None:
+        """Undoes a step whose events never reached the caller."""
+        update = self._native.update
+        if update is not None and update.failed:
+            self._undo(update)
+
+    def _drop_events(self) -> None:
+        """Makes `carry` refuse, before a call that may destroy the events even if it fails."""
+        self._undo_failed_update()
+        self._native.update = None
+
+    def _check_rows(self, rows: Array) -> None:
+        update, slots_before = self._native.update, self._native.slots_before
+        if update is None or update.failed:
+            raise argument_error("carry must follow a successful update")
+        if len(rows) != slots_before:
+            raise argument_error(f"the previous list had {slots_before} slots, not {len(rows)}")
+        if isinstance(rows, np.ndarray) and rows.dtype.kind not in "biufc":
+            raise TypeError(f"rows must be numbers of one type, not {rows.dtype}")
+
+    def _gather_rows(self, framework: Framework, before: Array) -> Array:
+        """Carries rows with the framework's own operations, and changes no sign."""
+        events = self._native.events(on_host=framework.device is None)
+        previous = framework.wrap_output(events["previous"])
+        if not len(before):
+            before = framework.empty((1, *before.shape[1:]), before)
+        after = before[previous]
+        after[previous < 0] = 0
+        return after
+
+
+class Tracker(BaseTracker):
     """Matches a grid's contacts from step to step, by the ids of their particles.
 
     With `touching`, only the entries of a list whose touching flag is set count as contacts.
     """
 
     def __init__(self, grid: Grid, *, touching: bool = False) -> None:
-        self._grid = grid
-        flags = _native.constants["TRACK_TOUCHING"] if touching else 0
-        self._native: _native.Tracker[Update] = grid._run_locked(
-            lambda _: _native.Tracker(grid._native, flags, 0, 0, 0)
-        )
+        super().__init__(grid, 0, touching)
 
     def update(self, found: Pairs | Neighbours) -> Events:
         """Compares a half list of the grid's latest build with that of the previous call.
@@ -72,7 +126,8 @@ class Tracker:
 
         def work(framework: Framework) -> Array:
             before = framework.packed(framework.convert(rows))
-            self._check_rows(framework, before, signed)
+            self._check_rows(before)
+            _check_signed(framework, before, signed)
             if framework.device != self._grid.device:
                 return framework.convert(self._carry_on_host(NumPy().convert(before), signed))
             after = framework.empty((self._native.slots, *before.shape[1:]), before)
@@ -83,18 +138,6 @@ class Tracker:
             return after
 
         return self._grid._run_locked(work, framework_of(rows))
-
-    def readback(self) -> Ticket[Events]:
-        """Starts to copy the latest begun and ended contacts to the host."""
-
-        def work(_: Framework) -> Ticket[Events]:
-            self._undo_failed_update()
-            ticket = _native.Ticket(self._grid._native, for_events=True)
-            ticket.read_events(self._native)
-            self._native.stream.finish_before(self._grid._native.stream)
-            return Ticket(ticket, lambda: Events(**wrap_outputs(NumPy(), ticket.events())), self)
-
-        return self._grid._run_locked(work)
 
     def save(self) -> Array:
         """Returns each slot's two ids as NumPy int64 (m, 2). They are equal if it is no contact."""
@@ -125,20 +168,11 @@ class Tracker:
 
         return self._grid._run_on_stream(work, result.framework)
 
-    def _drop_events(self) -> None:
-        """Makes `carry` refuse, before a call that may destroy the events even if it fails."""
-        self._undo_failed_update()
-        self._native.update = None
-
-    def _undo_failed_update(self) -> None:
-        """Undoes a step whose events never reached the caller. It may itself be interrupted."""
-        update = self._native.update
-        if update is None or not update.failed:
-            return
+    def _undo(self, update: Update) -> None:
         # The ids are saved, since a restore that fails drops the events that they come from.
-        if update.ids_before is None:
-            update.ids_before = self._ids_before()
-        self._native.restore(update.ids_before)
+        if update.state_before is None:
+            update.state_before = self._ids_before()
+        self._native.restore(update.state_before)
 
     def _ids_before(self) -> Array:
         """Recovers the ids before the latest step, in which each contact either lasted or ended."""
@@ -153,23 +187,15 @@ class Tracker:
 
     def _carry_on_host(self, before: Array, signed: int) -> Array:
         """Carries host rows for a CUDA grid, since the library carries only device rows there."""
-        events = wrap_outputs(NumPy(), self._native.events(on_host=True))
-        old = events["previous"] >= 0
-        after = np.zeros((len(old), *before.shape[1:]), before.dtype)
-        after[old] = before[events["previous"][old]]
+        after = self._gather_rows(NumPy(), before)
         if signed and len(after):
-            after.reshape(len(after), -1)[events["sign"] < 0, :signed] *= -1
+            sign = NumPy().wrap_output(self._native.events(on_host=True)["sign"])
+            after.reshape(len(after), -1)[sign < 0, :signed] *= -1
         return after
 
-    def _check_rows(self, framework: Framework, rows: Array, signed: int) -> None:
-        update, slots_before = self._native.update, self._native.slots_before
-        if update is None or update.failed:
-            raise argument_error("carry must follow a successful update")
-        if len(rows) != slots_before:
-            raise argument_error(f"the previous list had {slots_before} slots, not {len(rows)}")
-        if isinstance(rows, np.ndarray) and rows.dtype.kind not in "biufc":
-            raise TypeError(f"rows must be numbers of one type, not {rows.dtype}")
-        if not 0 <= index(signed) <= math.prod(rows.shape[1:]):
-            raise argument_error("signed must be from 0 to the length of a row")
-        if signed and framework.dtype(rows) not in ("float32", "float64"):
-            raise TypeError("signed rows must be float32 or float64")
+
+def _check_signed(framework: Framework, rows: Array, signed: int) -> None:
+    if not 0 <= index(signed) <= math.prod(rows.shape[1:]):
+        raise argument_error("signed must be from 0 to the length of a row")
+    if signed and framework.dtype(rows) not in ("float32", "float64"):
+        raise TypeError("signed rows must be float32 or float64")

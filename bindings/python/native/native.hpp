@@ -149,6 +149,10 @@ int32_t memory_of(const Array &array) {
 
 void bind_tracker(nb::module_ &module);
 
+// ---- walls.cpp ----
+
+void bind_walls(nb::module_ &module);
+
 // ---- interrupt.cpp ----
 
 void prepare_interrupts();

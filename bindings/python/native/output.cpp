@@ -57,14 +57,21 @@ nb::dict export_pairs(const abut_pairs &pairs, const abut_result_options &option
   add(layout == ABUT_LAYOUT_PADDED, "lengths", pairs.lengths, pairs.rows);
   add(counts, "counts", pairs.counts, pairs.rows);
   add(fields & ABUT_FIELD_INVOLVED, "involved", pairs.involved, pairs.involved_count);
-  add_slots(layout == ABUT_LAYOUT_PAIRS, "i", pairs.i);
-  add_slots(layout != ABUT_LAYOUT_COUNTS, "j", pairs.j);
+  const bool of_walls = layout == ABUT_LAYOUT_WALL_CONTACTS || layout == ABUT_LAYOUT_NEAR_WALLS;
+  add_slots(layout == ABUT_LAYOUT_PAIRS || of_walls, "i", pairs.i);
+  add_slots(layout != ABUT_LAYOUT_COUNTS && !of_walls, "j", pairs.j);
+  add_slots(of_walls, "wall", pairs.wall);
+  add_slots(of_walls, "triangle", pairs.triangle);
+  add_slots(of_walls, "point", pairs.point, true);
+  add_slots(of_walls, "normal", pairs.normal, true);
+  add_slots(fields & ABUT_FIELD_BARYCENTRIC, "barycentric", pairs.barycentric, true);
+  add_slots(fields & ABUT_FIELD_LOCAL_POINT, "local_point", pairs.local_point, true);
   add_slots(fields & ABUT_FIELD_SHIFT, "shift", pairs.shift, true);
   add_slots(fields & ABUT_FIELD_VECTOR, "vector", pairs.vector, true);
   add_slots(fields & ABUT_FIELD_VECTOR32, "vector", pairs.vector32, true);
   add_slots(fields & ABUT_FIELD_DISTANCE, "distance", pairs.distance);
   add_slots(fields & ABUT_FIELD_DISTANCE32, "distance", pairs.distance32);
-  add_slots(fields & ABUT_FIELD_OVERLAP, "overlap", pairs.overlap);
+  add_slots(fields & ABUT_FIELD_OVERLAP || of_walls, "overlap", pairs.overlap);
   add_slots(fields & ABUT_FIELD_OVERLAP32, "overlap", pairs.overlap32);
   add_slots(fields & ABUT_FIELD_TOUCHING, "touching",
             reinterpret_cast<const bool *>(pairs.touching));
