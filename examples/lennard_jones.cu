@@ -8,7 +8,7 @@
 
 namespace {
 
-// A row of this liquid has about 78 entries. pour/simulation.c shows how to go on after an
+// A row of this liquid has about 78 entries. dem/simulation.c shows how to go on after an
 // overflow.
 constexpr int64_t capacity = 100 * ATOMS;
 constexpr int log_steps = 10;

@@ -24,6 +24,10 @@ void *backend_upload(const void *array, size_t count, size_t size);
 void backend_download(void *to, const void *array, size_t count, size_t size);
 void backend_free(void *array);
 
+/* Adds the clock's reading in nanoseconds, times `sign`, to a sum in the back end's memory, once
+ * the work so far is done. Calls with -1 and with 1 thus add the time of the work between them. */
+void backend_add_clock(int64_t *sum, int sign);
+
 /* On CUDA, a recorded step is a graph that is captured from one call of `step`. On the CPU, each
  * replay calls `step` again. */
 typedef struct recorded_step recorded_step;

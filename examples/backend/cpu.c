@@ -16,6 +16,12 @@ void backend_download(void *to, const void *array, size_t count, size_t size) {
 
 void backend_free(void *array) { free(array); }
 
+void backend_add_clock(int64_t *sum, int sign) {
+  struct timespec now;
+  timespec_get(&now, TIME_UTC);
+  *sum += sign * (now.tv_sec * INT64_C(1000000000) + now.tv_nsec);
+}
+
 struct recorded_step {
   void (*step)(void *data);
   void *data;

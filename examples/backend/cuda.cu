@@ -30,6 +30,17 @@ void backend_download(void *to, const void *array, size_t count, size_t size) {
 
 void backend_free(void *array) { check_cuda(cudaFree(array)); }
 
+static __global__ void add_clock(int64_t *sum, int sign) {
+  int64_t now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  *sum += sign * now;
+}
+
+void backend_add_clock(int64_t *sum, int sign) {
+  add_clock<<<1, 1, 0, stream()>>>(sum, sign);
+  check_cuda(cudaGetLastError());
+}
+
 struct recorded_step {
   cudaGraphExec_t graph;
 };

@@ -1,4 +1,4 @@
-/* Checks the pour's physics on collisions of two balls, whose outcomes are known. */
+/* Checks the physics on collisions of two balls, whose outcomes are known. */
 #include "simulation.h"
 
 #include <stdbool.h>
@@ -28,7 +28,7 @@ static rebound collide(double restitution, double slip) {
                           {.position = {0.701, 5, 5}, .radius = 0.5, .inverse_mass = 2},
                           {.position = {4, 2, 2}, .radius = 0.5, .inverse_mass = 2},
                           {.position = {5.01, 2, 2}, .radius = 0.5, .inverse_mass = 2}};
-  simulation *sim = simulation_create(&params, balls, 1);
+  simulation *sim = simulation_create(&params, balls, NULL);
   const snapshot after = simulation_advance(sim, 1300);
   const grain *a = &after.grains[0], *b = &after.grains[1];
   const vec motion = minus(a->velocity, b->velocity);

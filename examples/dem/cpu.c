@@ -8,4 +8,9 @@ void run_apply_contacts(const dem_state *w) {
   for (int64_t slot = 0; slot < w->pairs.summary->count; slot++) apply_contact(w, slot);
 }
 
+void run_apply_wall_contacts(const dem_state *w) {
+  for (int64_t slot = 0; slot < w->wall_contacts.summary->count; slot++)
+    apply_wall_contact(w, slot);
+}
+
 void run_end_step(const dem_state *w) { end_step(w); }

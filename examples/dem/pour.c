@@ -62,17 +62,6 @@ static void write_frame(FILE *dump, const dem_params *params, const snapshot *st
   }
 }
 
-/* On a GPU the host only enqueues the work, so its clock cannot tell abut's share. */
-static void print_costs(const snapshot *state) {
-  const step_costs *costs = &state->costs;
-  printf("The list was rebuilt %" PRId64 " times, and outgrew its room %d times.\n",
-         costs->rebuilds, costs->overflows);
-  printf("A step took %.1f microseconds", 1e6 * costs->seconds / (double)state->now.step);
-  if (backend().kind == ABUT_BACKEND_CPU)
-    printf(", %.0f%% of it in calls to abut", 100 * costs->abut_seconds / costs->seconds);
-  puts(".");
-}
-
 static bool run(const dem_params *params, simulation *sim, FILE *dump, int32_t frames) {
   const int64_t layers = (params->count + params->layer_size - 1) / params->layer_size;
   const int64_t steps = layers * params->layer_steps + llround(settling_time / params->dt);
@@ -104,7 +93,7 @@ int main(int argc, char **argv) {
   }
   const dem_params params = make_model(count);
   grain *grains = make_grains(&params);
-  simulation *sim = simulation_create(&params, grains, count); /* The list will outgrow this. */
+  simulation *sim = simulation_create(&params, grains, NULL);
   free(grains);
 
   FILE *dump = fopen(path, "w");

@@ -19,6 +19,7 @@ WIDTH = 1600  # The image has this many pixels before the figure scales it down.
 TURN, TILT = np.radians(25), np.radians(20)
 LIGHT = np.array([-0.4, 0.55, 0.73])  # This direction is in camera coordinates.
 MAX_CONTACTS = 8
+MARGIN = 1.5  # The image reaches this many of the largest radius beyond the centres.
 
 
 def read_frame(path: Path, index: int) -> Array:
@@ -38,7 +39,7 @@ def to_camera(xyz: Array) -> Array:
 
 def render(centres: Array, radii: Array, colours: Array) -> Array:
     """Draws shaded spheres with a depth buffer. The image's first row is at the bottom."""
-    margin = 1.5 * radii.max()
+    margin = MARGIN * radii.max()
     low, high = centres.min(axis=0) - margin, centres.max(axis=0) + margin
     scale = WIDTH / (high[0] - low[0])
     depth = np.full((int(scale * (high[1] - low[1])), WIDTH), -np.inf)

@@ -1,7 +1,8 @@
-/* This file models grains on a floor, with linear springs, dashpots and Coulomb friction. The CPU's
- * loops and the GPU's kernels both call move_grain, apply_contact and end_step. */
-#ifndef POUR_PHYSICS_H
-#define POUR_PHYSICS_H
+/* This file models grains and one wall, with linear springs, dashpots and Coulomb friction. The
+ * CPU's loops and the GPU's kernels both call move_grain, apply_contact, apply_wall_contact and
+ * end_step. */
+#ifndef DEM_PHYSICS_H
+#define DEM_PHYSICS_H
 
 #include "vec.h"
 
@@ -11,7 +12,8 @@
 typedef struct dem_params {
   double dt, gravity;
   double stiffness, restitution, friction, rolling_friction;
-  double side; /* The box has this side, and is periodic along x and y. */
+  double side;      /* Unless this is 0, the box has this side, and is periodic along x and y. */
+  double wall_spin; /* The wall turns about the y axis at this angular speed. */
   int32_t count;
   int32_t layer_size, layer_steps; /* `layer_size` grains are inserted every `layer_steps` steps. */
 } dem_params;
@@ -21,8 +23,7 @@ typedef struct grain {
   double radius, inverse_mass;
   vec velocity, spin;
   vec force, torque;
-  vec floor_spring;
-  int32_t contacts; /* The floor does not count. */
+  int32_t contacts; /* The wall does not count. */
 } grain;
 
 typedef struct step_counters {
@@ -30,6 +31,8 @@ typedef struct step_counters {
   int64_t begun, ended; /* These count the events since the start. */
   int32_t live;         /* This many grains have been inserted. abut reads it as its live count. */
   bool is_stalled;      /* The update failed, so the grains have moved but lack their loads. */
+  double wall_pose[3][4];
+  int64_t abut_nanoseconds;
 } step_counters;
 
 /* All pointers are to the back end's memory. */
@@ -37,10 +40,10 @@ typedef struct dem_state {
   dem_params params;
   step_counters *now;
   grain *grains;
-  int64_t capacity; /* The list has room for this many entries. */
-  abut_pairs pairs;
+  int64_t capacity, wall_capacity; /* The two lists have room for this many entries. */
+  abut_pairs pairs, wall_contacts;
   abut_geometry_view geometry;
-  abut_events events; /* Each history row is a vec: the contact's tangential spring. */
+  abut_events events, wall_events; /* Each history row is a vec: the contact's tangential spring. */
 } dem_state;
 
 typedef struct load {
@@ -79,7 +82,7 @@ PHYSICS load contact_load(const dem_params *params, const grain *a, const grain 
   return on_a;
 }
 
-/* Applies the last step's loads, and starts this step's with gravity and the floor. */
+/* Applies the last step's loads, and starts this step's with gravity. */
 PHYSICS void move_grain(const dem_state *w, int64_t i) {
   if (w->now->is_stalled) return;
   const dem_params *params = &w->params;
@@ -88,22 +91,18 @@ PHYSICS void move_grain(const dem_state *w, int64_t i) {
   g->velocity = plus(g->velocity, times(params->dt * g->inverse_mass, g->force));
   g->spin = plus(g->spin, times(params->dt * inverse_inertia, g->torque));
   g->position = plus(g->position, times(params->dt, g->velocity));
-  g->position.x -= params->side * floor(g->position.x / params->side);
-  g->position.y -= params->side * floor(g->position.y / params->side);
-
-  const vec zero = vec_of(0, 0, 0);
-  g->force = vec_of(0, 0, -params->gravity / g->inverse_mass);
-  g->torque = zero;
-  g->contacts = 0;
-  if (g->position.z >= g->radius) {
-    g->floor_spring = zero;
-    return;
+  if (params->side > 0) {
+    g->position.x -= params->side * floor(g->position.x / params->side);
+    g->position.y -= params->side * floor(g->position.y / params->side);
   }
-  const grain ground = {zero, 0, 0, zero, zero, zero, zero, zero, 0};
-  const load on_g = contact_load(params, g, &ground, vec_of(0, 0, -1), g->radius - g->position.z,
-                                 &g->floor_spring);
-  g->force = plus(g->force, on_g.force);
-  g->torque = plus(times(g->radius, on_g.torque_per_radius), on_g.rolling);
+  g->force = vec_of(0, 0, -params->gravity / g->inverse_mass);
+  g->torque = vec_of(0, 0, 0);
+  g->contacts = 0;
+}
+
+/* A step applies its loads only if neither list has overflowed. */
+PHYSICS bool has_both_lists(const dem_state *w) {
+  return w->pairs.summary->status == ABUT_OK && w->wall_contacts.summary->status == ABUT_OK;
 }
 
 PHYSICS abut_sphere64 sphere_of(const grain *g) {
@@ -127,28 +126,47 @@ PHYSICS void apply_contact(const dem_state *w, int64_t slot) {
   const bool touches =
       abut_entry_geometry64(&w->geometry, i, j, sphere_of(a), sphere_of(b), &pair) == ABUT_TOUCHING;
   w->events.contacts[slot] = touches;
-  if (!touches) {
-    *spring = vec_of(0, 0, 0);
-    return;
-  }
+  if (!touches) *spring = vec_of(0, 0, 0);
+  if (!touches || !has_both_lists(w)) return;
   const double distance = sqrt(pair.distance_squared), overlap = a->radius + b->radius - distance;
-  const vec normal = times(1 / distance, vec_of(pair.vector[0], pair.vector[1], pair.vector[2]));
+  const vec normal = times(1 / distance, vec_at(pair.vector));
   const load on_a = contact_load(&w->params, a, b, normal, overlap, spring);
   add_contact(a, on_a.force, plus(times(a->radius, on_a.torque_per_radius), on_a.rolling));
   add_contact(b, times(-1, on_a.force),
               minus(times(b->radius, on_a.torque_per_radius), on_a.rolling));
 }
 
-/* Counts the step and its events, and inserts a layer if one is due. A failed update leaves an
- * empty list. Its step then stalls: later replays move nothing, until one has a list and ends it.
- */
+/* The wall acts as a grain with no radius, which no force moves. The list of wall contacts has no
+ * margin, so every entry touches. */
+PHYSICS void apply_wall_contact(const dem_state *w, int64_t slot) {
+  if (!has_both_lists(w)) return;
+  const abut_pairs *contacts = &w->wall_contacts;
+  grain *g = &w->grains[contacts->i[slot]];
+  const vec zero = vec_of(0, 0, 0), spin = vec_of(0, w->params.wall_spin, 0);
+  const vec point = vec_at(contacts->point + 3 * slot),
+            normal = vec_at(contacts->normal + 3 * slot);
+  const grain wall = {point, 0, 0, cross(spin, point), spin, zero, zero, 0};
+  const load on_g = contact_load(&w->params, g, &wall, times(-1, normal), contacts->overlap[slot],
+                                 (vec *)w->wall_events.history + slot);
+  accumulate(&g->force, on_g.force);
+  accumulate(&g->torque, plus(times(g->radius, on_g.torque_per_radius), on_g.rolling));
+}
+
+/* Counts the step and its events, turns the wall, and inserts a layer if one is due. A step that
+ * lacks a list stalls: later replays move nothing, until one has both lists and ends it. */
 PHYSICS void end_step(const dem_state *w) {
   step_counters *now = w->now;
-  now->is_stalled = w->pairs.summary->status != ABUT_OK;
+  if (w->pairs.summary->status == ABUT_OK) {
+    now->begun += w->events.summary->begun_count;
+    now->ended += w->events.summary->ended_count;
+  }
+  now->is_stalled = !has_both_lists(w);
   if (now->is_stalled) return;
-  now->begun += w->events.summary->begun_count;
-  now->ended += w->events.summary->ended_count;
-  const int64_t entered = (++now->step / w->params.layer_steps + 1) * w->params.layer_size;
+  const double angle = w->params.wall_spin * w->params.dt * (double)++now->step;
+  now->wall_pose[0][0] = now->wall_pose[2][2] = cos(angle);
+  now->wall_pose[0][2] = sin(angle);
+  now->wall_pose[2][0] = -now->wall_pose[0][2];
+  const int64_t entered = (now->step / w->params.layer_steps + 1) * w->params.layer_size;
   now->live = entered < w->params.count ? (int32_t)entered : w->params.count;
 }
 

@@ -11,10 +11,17 @@ static __global__ void apply_contacts_kernel(dem_state w) {
   if (thread_index() < w.pairs.summary->count) apply_contact(&w, thread_index());
 }
 
+static __global__ void apply_wall_contacts_kernel(dem_state w) {
+  if (thread_index() < w.wall_contacts.summary->count) apply_wall_contact(&w, thread_index());
+}
+
 static __global__ void end_step_kernel(dem_state w) {
   if (thread_index() == 0) end_step(&w);
 }
 
 void run_move_grains(const dem_state *w) { launch(move_grains_kernel, w->params.count, *w); }
 void run_apply_contacts(const dem_state *w) { launch(apply_contacts_kernel, w->capacity, *w); }
+void run_apply_wall_contacts(const dem_state *w) {
+  launch(apply_wall_contacts_kernel, w->wall_capacity, *w);
+}
 void run_end_step(const dem_state *w) { launch(end_step_kernel, 1, *w); }

@@ -1,5 +1,5 @@
-#ifndef POUR_VEC_H
-#define POUR_VEC_H
+#ifndef DEM_VEC_H
+#define DEM_VEC_H
 
 #include "../common.h"
 
@@ -14,6 +14,7 @@ PHYSICS vec vec_of(double x, double y, double z) {
   return v;
 }
 
+PHYSICS vec vec_at(const double *v) { return vec_of(v[0], v[1], v[2]); }
 PHYSICS vec plus(vec a, vec b) { return vec_of(a.x + b.x, a.y + b.y, a.z + b.z); }
 PHYSICS vec minus(vec a, vec b) { return vec_of(a.x - b.x, a.y - b.y, a.z - b.z); }
 PHYSICS vec times(double s, vec a) { return vec_of(s * a.x, s * a.y, s * a.z); }
