@@ -145,6 +145,13 @@ def measure(run: Run, steps: int) -> dict[str, float]:
     return seconds
 
 
+def print_table(counts: list[int], columns: list[dict[str, float]]) -> None:
+    print("| Milliseconds |", " | ".join(f"{count:,} grains" for count in counts), "|")
+    print("|---|" + "---:|" * len(counts))
+    for name in columns[0]:
+        print(f"| {name} |", " | ".join(f"{1e3 * column[name]:.3f}" for column in columns), "|")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", default="cpu", choices=["cpu", "cuda"], help="cuda uses CuPy")
@@ -157,10 +164,7 @@ def main() -> None:
         measure(Run(count, arguments.backend, arguments.threads), arguments.steps)
         for count in counts
     ]
-    print("| Milliseconds |", " | ".join(f"{count:,} grains" for count in counts), "|")
-    print("|---|" + "---:|" * len(counts))
-    for name in columns[0]:
-        print(f"| {name} |", " | ".join(f"{1e3 * column[name]:.3f}" for column in columns), "|")
+    print_table(counts, columns)
 
 
 if __name__ == "__main__":

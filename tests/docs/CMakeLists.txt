@@ -51,6 +51,10 @@ add_docs_test(simulator simulator.c)
 extract_all(molecular c ghost_count type_count excluded_ids abut_result_create)
 add_docs_test(molecular molecular.c)
 
+extract_all(walls c abut_walls_create stiffness raises abut_tracker_create abut_tracker_save_walls
+            abut_update abut_grid_reserve)
+add_docs_test(walls walls.c)
+
 extract_all(visits c abut_grid_create omp abut_query_visitor abut_row_block abut_neighbours_of)
 extract_all(visits cuda sum_densities)
 add_docs_test(visits visits.c)

@@ -50,3 +50,9 @@ target_link_libraries(fortran_manual_steps PRIVATE abut::fortran)
 add_test(NAME fortran.manual_steps COMMAND fortran_manual_steps)
 set_tests_properties(fortran.manual_steps PROPERTIES
   PASS_REGULAR_EXPRESSION "^step 6: 10 meets 20\n15 steps in contact\n$")
+
+abut_extract_snippet(fortran fortran "program rolling" ${CMAKE_CURRENT_BINARY_DIR}/manual_walls.f90)
+add_executable(fortran_manual_walls ${CMAKE_CURRENT_BINARY_DIR}/manual_walls.f90)
+target_link_libraries(fortran_manual_walls PRIVATE abut::fortran)
+add_test(NAME fortran.manual_walls COMMAND fortran_manual_walls)
+set_tests_properties(fortran.manual_walls PROPERTIES PASS_REGULAR_EXPRESSION "^triangle 1, age 10.0\n$")
