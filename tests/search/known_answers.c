@@ -156,6 +156,18 @@ static void a_particle_between_its_own_ghosts(void) {
   EQUAL(expect_search(grid, every_output[0], expected).j[0], 2);
 }
 
+/* The ghost has no row, so its pair across the face counts only in the owned particle's. */
+static void a_counted_ghost_at_a_periodic_face(void) {
+  scene *s = in_cube(ON_X(0.25, 9.75), 10);
+  s->ghost_count = 1;
+  const abut_reach reach = cutoff_reach(1, 0);
+  const expected_pairs *expected = oracle((search_case){.particles = s, .reach = reach});
+  abut_grid *grid = default_grid();
+  build_scene(grid, s, reach);
+  for (int k = 0; k < LENGTH(every_output); k++)
+    EQUAL(expect_search(grid, every_output[k], expected).count, 1);
+}
+
 static void a_far_outlier(void) {
   scene *s = ON_X(0, 0.5, 1e9);
   s->x[2][1] = s->x[2][2] = 1e9;
@@ -270,8 +282,8 @@ static void nothing_stale(void) {
 TEST_MAIN(CASE(negative_coordinates), CASE(poor_hints), CASE(a_box_of_two_cells),
           CASE(two_images_of_one_pair), CASE(own_images), CASE(on_the_faces), CASE(unwrapped),
           CASE(a_primitive_cell), CASE(an_open_axis), CASE(at_the_cutoff), CASE(coincident),
-          CASE(a_particle_between_its_own_ghosts), CASE(a_far_outlier),
-          CASE(boxes_of_more_than_two_billion_cells), CASE(nothing_to_find),
+          CASE(a_particle_between_its_own_ghosts), CASE(a_counted_ghost_at_a_periodic_face),
+          CASE(a_far_outlier), CASE(boxes_of_more_than_two_billion_cells), CASE(nothing_to_find),
           CASE(tiny_radii_beside_a_huge_one), CASE(one_large_particle), CASE(a_negative_reach),
           CASE(a_lattice_spaced_at_the_cutoff), CASE(a_cluster_scattered_over_a_million_boxes),
           SEEDED(pairs_that_straddle_a_cell, 30), CASE(a_sheet_a_line_and_two_clusters),

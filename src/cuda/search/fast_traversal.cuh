@@ -114,6 +114,7 @@ __global__ void __launch_bounds__(search_threads, resident_blocks<Buffer, Varian
   if (!searches) cell = {};
   /* A ghost with no row searches only the coarser levels, for their reverse pairs. */
   const bool has_row = !Variant::has_extras || i < args.owned_rows;
+  if (!has_row) cell.boundary_flags = 0;
 
   const int level_index =
       Variant::has_radii && params.level_count > 1 ? abut_level_of_bucket(&params, cell.bucket) : 0;

@@ -28,8 +28,9 @@ class own_level_search {
   using Buffer = typename Query::buffer_type;
 
 public:
-  /* A query that does not exist gets no cells. All levels have the same `forward_rows`, and taking
-   * the warp's maximum only shows the compiler that all the lanes loop alike. */
+  /* A query that does not exist gets no cells, and its boundary flags must be 0. All levels have
+   * the same `forward_rows`, and taking the warp's maximum only shows the compiler that all the
+   * lanes loop alike. */
   __device__ own_level_search(Query &query, const abut_level &level, uint32_t bucket,
                               uint32_t boundary_flags, bool exists, count_cache cache)
       : query_(query), level_(level), boundary_flags_(boundary_flags),
