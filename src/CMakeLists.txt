@@ -31,21 +31,22 @@ abut_add_objects(abut_objects
   core/search/search.c core/search/statistics.c
   core/list/refresh.c core/list/result.c
   core/history/tracker.c core/history/update.c core/history/verlet_tracker.c
+  core/tree/tree_build.c
   core/walls/distance_field.c core/walls/elements.c core/walls/tree.c core/walls/wall_search.c
   core/walls/wall_tracker.c core/walls/walls.c
-  cpu/backend.c cpu/for_each.c cpu/loops.c cpu/visit_loops.c cpu/wall_loops.c
+  cpu/backend.c cpu/for_each.c cpu/loops.c cpu/tree_loops.c cpu/visit_loops.c cpu/wall_loops.c
   cpu/runtime/copy.c cpu/runtime/parallel_for.c cpu/runtime/scan.c cpu/simd/dispatch.c
   cpu/build/counting_sort.c cpu/build/grid_params.c cpu/build/ingest.c cpu/build/query_order.c
   cpu/search/passes.c cpu/search/row_block.c
   cpu/list/heap_sort.c cpu/list/padding.c cpu/list/status.c cpu/list/update_check.c
-  cpu/history/sequential_match.c cpu/walls/passes.c)
+  cpu/history/sequential_match.c cpu/tree/key_sort.c cpu/tree/passes.c cpu/walls/passes.c)
 set(objects $<TARGET_OBJECTS:abut_objects>)
 
 # Only these copies of the loops use the wider instructions; the processor is asked at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
-  abut_add_objects(abut_avx2 cpu/loops.c cpu/visit_loops.c cpu/wall_loops.c)
-  abut_add_objects(abut_avx512 cpu/loops.c cpu/visit_loops.c cpu/wall_loops.c)
+  abut_add_objects(abut_avx2 cpu/loops.c cpu/tree_loops.c cpu/visit_loops.c cpu/wall_loops.c)
+  abut_add_objects(abut_avx512 cpu/loops.c cpu/tree_loops.c cpu/visit_loops.c cpu/wall_loops.c)
   target_compile_options(abut_avx2 PRIVATE -DABUT_SIMD_AVX2 ${avx2})
   target_compile_options(abut_avx512 PRIVATE
     -DABUT_SIMD_AVX512 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
@@ -64,7 +65,7 @@ if(ABUT_HAS_CUDA)
     cuda/search/query_points.cu
     cuda/list/entries.cu cuda/list/geometry.cu cuda/list/long_rows.cu cuda/list/padding.cu
     cuda/list/row_sort.cu cuda/list/status.cu cuda/list/update_check.cu
-    cuda/walls/passes.cu)
+    cuda/tree/key_sort.cu cuda/tree/passes.cu cuda/walls/passes.cu)
   # The wall rule must round as it does on the CPU.
   set_property(SOURCE cuda/walls/passes.cu APPEND PROPERTY COMPILE_OPTIONS --fmad=false)
   target_compile_definitions(abut_objects PRIVATE ABUT_WITH_CUDA)

@@ -126,6 +126,9 @@ add_library_test(wall_properties walls/properties.c)
 add_library_test(wall_history walls/history.c)
 add_library_test(wall_errors walls/errors.c)
 
+add_library_test(batches tree/batches.c)
+add_library_test(nearest tree/nearest.c)
+
 add_library_test(reserved async/reserved.c)
 add_library_test(tickets async/tickets.c LABELS threads)
 add_library_test(cuda_streams async/cuda_streams.c

@@ -226,6 +226,7 @@ contains
     real(c_double), allocatable, target :: poses_by_row(:, :, :)
 
     if (.not. c_associated(list%handle)) call list%create(grid, error)
+    if (.not. c_associated(set%handle)) call refuse(error, "the set of walls has not been created")
     call forget_arrays(list)
     call describe_particles(particles, vectors, real_type, x, error, radii, box, periodic, ids, owned)
     particles%categories = address_of_bits(categories, size(x, 2), "a particle", error)

@@ -33,6 +33,7 @@ typedef struct drum_size {
 static run_options parse_options(int argc, char **argv) {
   run_options options = {.count = 3000, .steps = 20000, .frames = 20};
   bool good = true;
+  opterr = 0;
   for (int flag; (flag = getopt(argc, argv, "n:s:f:o:")) != -1; good &= flag != '?') {
     if (flag == 'n') options.count = parse_number(optarg, 100, 10000000);
     if (flag == 's') options.steps = parse_number(optarg, 1, INT32_MAX);
@@ -136,7 +137,11 @@ static bool run(const run_options *options, const dem_params *params, simulation
            state.wall_contacts);
     fflush(stdout);
     const int32_t escaped = count_escaped(&state, mesh, size);
-    if (escaped) return fprintf(stderr, "%d grains have left the drum.\n", escaped), false;
+    if (escaped)
+      return fprintf(stderr,
+                     "%d grains have left the drum, which must be closed, with its axis along y.\n",
+                     escaped),
+             false;
     if (frame == options->frames) print_costs(&state);
   }
   return true;

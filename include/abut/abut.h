@@ -257,6 +257,13 @@ typedef struct abut_particles {
   /* The last so many particles are ghosts, unless inactive, and a list has no rows for them. A pair
    * of an owned particle and such a ghost is always in the owned one's row. */
   int64_t ghost_count;
+
+  /* A batch is many separate systems, of consecutive particles. Each particle's system counts from
+   * the index base, and never descends. Queries then give only `systems`. */
+  const int64_t *systems;
+  int64_t system_count;          /* up to 2^24 - 1; a system may be empty */
+  const double *boxes;           /* [system_count][9]; if null, every system has `box` */
+  const uint32_t *periodic_axes; /* [system_count]; if null, every system has `periodic` */
 } abut_particles;
 
 enum {
@@ -265,7 +272,10 @@ enum {
   ABUT_REACH_CONTACT = 2, /* R = (r[i] + r[j]) + margin */
   ABUT_REACH_LARGEST = 3, /* R = max(r[i], r[j]) + margin */
   ABUT_REACH_GATHER = 4,  /* R = r[i] + margin; not for half lists */
-  ABUT_REACH_TYPES = 5    /* R = cutoffs[type of i][type of j] + margin, or 0 if that cutoff is */
+  ABUT_REACH_TYPES = 5,   /* R = cutoffs[type of i][type of j] + margin, or 0 if that cutoff is */
+  /* R = cutoff + margin, or with a cutoff of 0, the limit of 1e150. The list must be padded, and
+   * each row holds only its `width` nearest entries, in ascending order of (d.d, j, S). */
+  ABUT_REACH_NEAREST = 6
 };
 
 typedef struct abut_reach {
@@ -424,6 +434,9 @@ typedef struct abut_pairs {
   const double *normal;           /* [count][3]: a unit vector, from the wall to the particle */
   const double *barycentric;      /* [count][3]: the weights of the triangle's vertices, or zeros */
   const double *local_point;      /* [count][3]: the point in the wall's own frame */
+
+  /* [system_count + 1]: the first slot of each system of a batch, in a pair list or in CSR. */
+  const int64_t *system_offsets;
 } abut_pairs;
 
 /* These make room for abut_refresh too, or for abut_update. */
@@ -450,6 +463,7 @@ typedef struct abut_buffers {
   uint8_t *tag;
   int32_t *wall, *triangle;
   double *point, *normal, *barycentric, *local_point;
+  int64_t *system_offsets;
 } abut_buffers;
 
 ABUT_API abut_status abut_result_create(abut_grid *grid, const abut_result_options *options,

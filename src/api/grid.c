@@ -117,7 +117,7 @@ abut_status abut_grid_reserve(abut_grid *grid, const abut_particles *particles,
   ABUT_TRY(abut_check_build(grid, particles, reach, false, &checked, &rule, error));
   abut_call call = abut_call_with(grid, grid->context, ABUT_CALL_RESERVING, error);
   if (abut_ok(&call)) abut_reserve_build(&call, grid, &checked, &rule);
-  abut_reserve_reorder(&call, grid);
+  if (!grid->is_tree) abut_reserve_reorder(&call, grid);
   return abut_call_end(&call);
 }
 
@@ -146,7 +146,7 @@ static abut_status check_arrays(const abut_particle_array *arrays, int32_t count
 
 abut_status abut_reorder(abut_grid *grid, const abut_particle_array *arrays, int32_t count,
                          abut_error *error) {
-  ABUT_TRY(abut_check_built(grid, error));
+  ABUT_TRY(abut_check_cell_list(grid, error));
   ABUT_TRY(check_arrays(arrays, count, grid->particle_desc.count, error));
   if (grid->particle_desc.exclusion_offsets)
     return ABUT_REFUSE(error, "exclusions are listed by index, so these cannot be reordered");
@@ -163,7 +163,7 @@ abut_status abut_reorder(abut_grid *grid, const abut_particle_array *arrays, int
 
 abut_status abut_grid_cells(abut_grid *grid, abut_cells *cells, abut_error *error) {
   abut_grid_params params;
-  ABUT_TRY(abut_check_built(grid, error));
+  ABUT_TRY(abut_check_cell_list(grid, error));
   ABUT_TRY(ABUT_CLEAR(cells, error));
   abut_call call = abut_blocking_call(grid->context, grid->options.stream, error);
   abut_fetch_params(&call, grid, &params);
@@ -179,7 +179,7 @@ abut_status abut_grid_statistics(abut_grid *grid, const abut_statistic **statist
                                  abut_error *error) {
   ABUT_REQUIRE(statistics, error);
   ABUT_REQUIRE(count, error);
-  ABUT_TRY(abut_check_built(grid, error));
+  ABUT_TRY(abut_check_cell_list(grid, error));
   abut_call call = abut_call_with(grid, grid->context, ABUT_CALL_GROWING, error);
   call.cancel = grid->options.cancel;
   *statistics = grid->statistics;

@@ -131,6 +131,7 @@ abut_status abut_refresh(abut_grid *grid, const abut_particles *particles, abut_
   if (result->options.layout == ABUT_LAYOUT_PADDED)
     return ABUT_REFUSE(error, "a padded list has no refresh: use abut_update");
   ABUT_TRY(abut_check_particles(grid->context, particles, true, &current, error));
+  ABUT_TRY(abut_check_one_system(&current, "a refresh", error));
   ABUT_TRY(abut_match_radii(&current, &grid->rule, error));
   const abut_particles *reference = &grid->particle_desc;
   if (current.type != reference->type || current.dimensions != reference->dimensions ||
@@ -155,7 +156,7 @@ static void reserve(abut_call *call, const abut_grid *grid, abut_request *reques
   request->needs_row_indices = for_updates && !(result->options.flags & ABUT_LIST_FULL);
   abut_result_empty(result);
   result->reserved_for_refresh = buffers->flags;
-  abut_use_callers_buffers(result, buffers, request->rows);
+  abut_use_callers_buffers(result, buffers, request->rows, grid->particle_desc.system_count);
   abut_reserve_search(call, grid, request, buffers->capacity, result);
   if (buffers->flags & ABUT_RESERVE_REFRESH || (for_updates && abut_has_geometry(result)))
     abut_reserve_refresh(call, grid, result);
@@ -182,7 +183,7 @@ static abut_status reserve_for_walls(abut_grid *grid, const abut_search_options 
   abut_check_buffers(&call, result, buffers);
   if (abut_ok(&call)) {
     abut_result_empty(result);
-    abut_use_callers_buffers(result, buffers, grid->capacity);
+    abut_use_callers_buffers(result, buffers, grid->capacity, 0);
     abut_reserve_wall_search(&call, &request, buffers->capacity);
     if (!abut_ok(&call)) abut_result_empty(result);
     abut_result_reset_state(&call, result);
@@ -208,6 +209,7 @@ abut_status abut_result_reserve(abut_grid *grid, const abut_search_options *opti
   if (!taken.capacity) taken.capacity = request.rows * result->options.width;
   if (taken.flags && request.queries)
     return ABUT_REFUSE(error, "a search with queries has no refresh or update");
+  if (taken.flags) ABUT_TRY(abut_check_cell_list(grid, error));
   abut_call call = abut_call_with(grid, result->step.context, ABUT_CALL_RESERVING, error);
   abut_check_buffers(&call, result, &taken);
   if (abut_ok(&call)) reserve(&call, grid, &request, &taken, result);

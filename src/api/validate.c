@@ -5,6 +5,7 @@
 #include "core/build/type_table.h"
 #include "core/list/tag_kernels.h"
 #include "core/runtime/call.h"
+#include "core/tree/tree.h"
 #include <abut/abut.h>
 #include <abut/detail/pair_rule.h>
 #include <abut/neighbours.h>
@@ -64,6 +65,24 @@ static abut_status check_exclusions(const abut_particles *particles, abut_error 
   return ABUT_OK;
 }
 
+static abut_status check_batch(abut_particles *particles, abut_error *error) {
+  ABUT_CHECK_RANGE(particles->system_count, INT64_MAX, error);
+  if (particles->system_count > ABUT_MAX_SYSTEMS)
+    return ABUT_FAIL(error, ABUT_ERROR_LIMIT,
+                     "%" PRId64 " systems are beyond the limit of 2^24 - 1",
+                     particles->system_count);
+  if (particles->system_count && particles->count) ABUT_REQUIRE(particles->systems, error);
+  if (!particles->system_count && (particles->boxes || particles->periodic_axes))
+    return ABUT_REFUSE(error, "boxes and periodic_axes need a system_count");
+  return ABUT_OK;
+}
+
+abut_status abut_check_one_system(const abut_particles *particles, const char *what,
+                                  abut_error *error) {
+  if (!particles->systems && !particles->system_count) return ABUT_OK;
+  return ABUT_REFUSE(error, "%s takes no batch", what);
+}
+
 abut_status abut_check_particles(const abut_context *context, const abut_particles *given,
                                  bool reading, abut_particles *particles, abut_error *error) {
   if (!given) return ABUT_REFUSE(error, "particles is null");
@@ -85,6 +104,7 @@ abut_status abut_check_particles(const abut_context *context, const abut_particl
                        (int)particles->dimensions);
   if (particles->dimensions == 2) particles->periodic &= ~(uint32_t)ABUT_PERIODIC_Z;
   ABUT_TRY(check_exclusions(particles, error));
+  ABUT_TRY(check_batch(particles, error));
   return lay_out_coordinates(particles, reading, error);
 }
 
@@ -118,7 +138,7 @@ static abut_status check_cutoff_table(const abut_reach *reach, abut_error *error
 abut_status abut_check_reach(const abut_reach *given, abut_rule *rule, abut_error *error) {
   abut_reach reach;
   ABUT_TRY(ABUT_TAKE_AS(&reach, given, "reach", error));
-  ABUT_CHECK_RANGE(reach.kind, ABUT_REACH_TYPES, error);
+  ABUT_CHECK_RANGE(reach.kind, ABUT_REACH_NEAREST, error);
   ABUT_CHECK_RANGE(reach.unused, 0, error);
   if (!isfinite(reach.cutoff)) return ABUT_REFUSE(error, "the cutoff is NaN or infinite");
   if (!isfinite(reach.margin)) return ABUT_REFUSE(error, "the margin is NaN or infinite");
@@ -127,7 +147,9 @@ abut_status abut_check_reach(const abut_reach *given, abut_rule *rule, abut_erro
     reach.kind = reach.cutoffs       ? ABUT_REACH_TYPES
                  : reach.cutoff == 0 ? ABUT_REACH_CONTACT
                                      : ABUT_REACH_CUTOFF;
-  if (reach.kind != ABUT_REACH_CUTOFF && reach.cutoff != 0)
+  const bool has_cutoff = reach.kind == ABUT_REACH_CUTOFF || reach.kind == ABUT_REACH_NEAREST;
+  if (reach.kind == ABUT_REACH_NEAREST && reach.cutoff == 0) reach.cutoff = ABUT_MAX_REACH;
+  if (!has_cutoff && reach.cutoff != 0)
     return ABUT_REFUSE(error, "the cutoff must be 0 with a reach that uses radii or types");
   if (reach.kind == ABUT_REACH_TYPES) {
     ABUT_TRY(check_cutoff_table(&reach, error));
@@ -141,7 +163,7 @@ abut_status abut_check_reach(const abut_reach *given, abut_rule *rule, abut_erro
   /* Both terms are capped so that their sum cannot overflow, which the caller may be trapping. */
   const double total = reach.margin > 0 ? fmin(reach.cutoff, 1e300) + fmin(reach.margin, 1e300)
                                         : reach.cutoff + reach.margin;
-  if (reach.kind == ABUT_REACH_CUTOFF && !abut_reach_is_allowed(total))
+  if (has_cutoff && !abut_reach_is_allowed(total))
     return ABUT_FAIL(error, ABUT_ERROR_LIMIT,
                      "the reach R, cutoff + margin, is %g + %g: outside the limits 1e-150 to 1e150",
                      reach.cutoff, reach.margin);
@@ -162,7 +184,7 @@ static abut_status match_types(abut_particles *particles, const abut_rule *rule,
 
 abut_status abut_match_radii(abut_particles *particles, const abut_rule *rule, abut_error *error) {
   ABUT_TRY(match_types(particles, rule, error));
-  if (rule->kind == ABUT_REACH_CUTOFF || rule->kind == ABUT_REACH_TYPES)
+  if (rule->kind == ABUT_REACH_CUTOFF || rule->kind >= ABUT_REACH_TYPES)
     particles->radii = NULL;
   else if (!particles->count)
     /* An empty set may have null arrays, but later code asks this pointer whether there are
@@ -180,8 +202,14 @@ abut_status abut_check_build(const abut_grid *grid, const abut_particles *given,
                              abut_rule *rule, abut_error *error) {
   ABUT_REQUIRE(grid, error);
   ABUT_TRY(abut_check_particles(grid->context, given, reading, particles, error));
-  if (reading && particles->periodic) ABUT_REQUIRE(particles->box, error);
+  if (reading && (particles->periodic || particles->periodic_axes) && !particles->boxes)
+    ABUT_REQUIRE(particles->box, error);
+  if (particles->systems && !particles->system_count)
+    return ABUT_REFUSE(error, "particles->systems needs a system_count");
   ABUT_TRY(abut_check_reach(reach, rule, error));
+  if (reading && grid->reserved && grid->is_tree != abut_needs_tree(particles, rule))
+    return ABUT_REFUSE(error, "a batch or ABUT_REACH_NEAREST must be in both a grid's reserve and "
+                              "its builds, or in neither");
   return abut_match_radii(particles, rule, error);
 }
 
@@ -190,6 +218,10 @@ abut_status abut_check_build(const abut_grid *grid, const abut_particles *given,
 static abut_status check_within_build(const abut_rule *built, const abut_rule *rule,
                                       abut_error *error) {
   const bool by_cutoff = rule->kind == ABUT_REACH_CUTOFF;
+  if (built->kind == ABUT_REACH_NEAREST && (by_cutoff || rule->kind == ABUT_REACH_NEAREST))
+    return ABUT_OK;
+  if (built->kind == ABUT_REACH_NEAREST || rule->kind == ABUT_REACH_NEAREST)
+    return ABUT_REFUSE(error, "the grid was not built for this kind of reach");
   const bool by_type = rule->kind == ABUT_REACH_TYPES;
   if (by_cutoff != (built->kind == ABUT_REACH_CUTOFF) ||
       by_type != (built->kind == ABUT_REACH_TYPES) ||
@@ -222,8 +254,12 @@ static abut_status check_queries(const abut_grid *grid, const abut_search_option
     return ABUT_REFUSE(error, "the queries and the grid differ in dimensions");
   if (queries->ghost_count)
     return ABUT_REFUSE(error, "queries have no ghost_count: leave those out");
+  if (queries->count && !queries->systems != !grid->particle_desc.system_count)
+    return ABUT_REFUSE(error, "queries need `systems` if the grid holds a batch, and only then");
   if (options->reach) ABUT_TRY(check_search_reach(grid, options->reach, &request->rule, error));
   const int32_t kind = request->rule.kind;
+  if (kind == ABUT_REACH_NEAREST && grid->rule.kind != kind)
+    return ABUT_REFUSE(error, "the grid was not built with ABUT_REACH_NEAREST");
   if ((kind == ABUT_REACH_CONTACT || kind == ABUT_REACH_LARGEST) && !grid->particle_desc.radii)
     return ABUT_REFUSE(error, "this kind of reach needs a grid that was built with radii");
   request->queries = queries;
@@ -247,6 +283,16 @@ abut_status abut_check_search_options(const abut_search_options *given, abut_sea
 abut_status abut_check_pair_layout(const abut_result *result, abut_error *error) {
   if (!abut_lists_walls(&result->options)) return ABUT_OK;
   return ABUT_REFUSE(error, "the result has a layout of walls, which only abut_search_walls fills");
+}
+
+static abut_status check_nearest(const abut_rule *rule, const abut_result_options *options,
+                                 abut_error *error) {
+  if (rule->kind != ABUT_REACH_NEAREST) return ABUT_OK;
+  if (options->layout != ABUT_LAYOUT_PADDED || options->fields & ABUT_FIELD_COUNTS)
+    return ABUT_REFUSE(error, "ABUT_REACH_NEAREST needs ABUT_LAYOUT_PADDED, with no counts");
+  if (options->width <= ABUT_MAX_NEAREST) return ABUT_OK;
+  return ABUT_FAIL(error, ABUT_ERROR_LIMIT, "%d nearest neighbours are beyond the limit of 1024",
+                   (int)options->width);
 }
 
 abut_status abut_check_symmetry(const abut_rule *rule, const abut_result *result,
@@ -288,6 +334,7 @@ abut_status abut_check_search(const abut_grid *grid, const abut_search_options *
   request->rows = reading ? grid->particle_desc.count : grid->capacity;
   if (options.queries) {
     ABUT_TRY(check_queries(grid, &options, reading, request, queries, error));
+    ABUT_TRY(check_nearest(&request->rule, &result->options, error));
     return abut_check_list_size(result, grid->particle_desc.count, reading ? request->rows : 0,
                                 error);
   }
@@ -298,6 +345,7 @@ abut_status abut_check_search(const abut_grid *grid, const abut_search_options *
     ABUT_TRY(check_search_reach(grid, options.reach, &request->rule, error));
     ABUT_TRY(check_within_build(&grid->rule, &request->rule, error));
   }
+  ABUT_TRY(check_nearest(&request->rule, &result->options, error));
   return abut_check_symmetry(&request->rule, result, error);
 }
 
@@ -340,10 +388,18 @@ abut_status abut_check_built(const abut_grid *grid, abut_error *error) {
   return grid->built ? ABUT_OK : ABUT_REFUSE(error, "the grid has not been built");
 }
 
+abut_status abut_check_cell_list(const abut_grid *grid, abut_error *error) {
+  ABUT_TRY(abut_check_built(grid, error));
+  if (!grid->is_tree) return ABUT_OK;
+  return ABUT_REFUSE(error,
+                     "a grid that holds a batch, or was built with ABUT_REACH_NEAREST, has no "
+                     "cells: it serves only searches");
+}
+
 abut_status abut_check_current(const abut_grid *grid, const abut_result *result,
                                abut_error *error) {
   ABUT_REQUIRE(result, error);
-  ABUT_TRY(abut_check_built(grid, error));
+  ABUT_TRY(abut_check_cell_list(grid, error));
   ABUT_TRY(abut_check_compatible(grid->context, result->step.context, error));
   if (result->grid == grid && result->generation == grid->generation) return ABUT_OK;
   return ABUT_REFUSE(error, "the result must hold a search of the grid's latest build, without "

@@ -78,6 +78,13 @@ abut_status abut_check_compatible(const abut_context *a, const abut_context *b, 
 
 abut_status abut_check_built(const abut_grid *grid, abut_error *error);
 
+/* Checks that the grid has been built, and as a cell list and not a tree. */
+abut_status abut_check_cell_list(const abut_grid *grid, abut_error *error);
+
+/* Refuses a batch, in a message whose subject is `what`. */
+abut_status abut_check_one_system(const abut_particles *particles, const char *what,
+                                  abut_error *error);
+
 /* Checks that a result holds a search of the grid's latest build, without queries. */
 abut_status abut_check_current(const abut_grid *grid, const abut_result *result, abut_error *error);
 

@@ -114,6 +114,7 @@ abut_status abut_check_walls(const abut_walls_options *options, int32_t base, ab
 static abut_status check_spheres(abut_particles *particles, bool reading, abut_error *error) {
   if (particles->dimensions == 2)
     return ABUT_REFUSE(error, "walls need three dimensions, and these particles are 2D");
+  ABUT_TRY(abut_check_one_system(particles, "a search of walls", error));
   if (!reading || !particles->count) particles->radii = particles->x;
   if (!particles->radii) return ABUT_REFUSE(error, "particles.radii is null, but walls need radii");
   if (reading && particles->periodic) ABUT_REQUIRE(particles->box, error);

@@ -21,7 +21,7 @@
 #include <string.h>
 
 static abut_status check_visited(const abut_grid *grid, abut_error *error) {
-  ABUT_TRY(abut_check_built(grid, error));
+  ABUT_TRY(abut_check_cell_list(grid, error));
   if (grid->options.flags & ABUT_GRID_VISITS) return ABUT_OK;
   return ABUT_REFUSE(error, "a visit needs a grid that was created with ABUT_GRID_VISITS");
 }
@@ -30,6 +30,7 @@ static abut_status check_queries(const abut_grid *grid, const abut_grid *queries
                                  abut_error *error) {
   ABUT_REQUIRE(queries, error);
   if (!queries->built) return ABUT_REFUSE(error, "the grid of queries has not been built");
+  ABUT_TRY(abut_check_cell_list(queries, error));
   ABUT_TRY(abut_check_compatible(grid->context, queries->context, error));
   if (queries->particle_desc.dimensions != grid->particle_desc.dimensions)
     return ABUT_REFUSE(error, "the queries and the grid differ in dimensions");
@@ -51,7 +52,7 @@ abut_status abut_grid_view_checked(const abut_grid *grid, int32_t version, abut_
                                    abut_error *error) {
   ABUT_TRY(abut_check_view_version(version, error));
   ABUT_REQUIRE(view, error);
-  ABUT_TRY(abut_check_built(grid, error));
+  ABUT_TRY(abut_check_cell_list(grid, error));
   const abut_particles *built = &grid->particle_desc;
   if (version == 1 && (built->types || built->excluded_ids || built->exclusion_tags))
     return ABUT_FAIL(error, ABUT_ERROR_VERSION,

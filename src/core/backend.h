@@ -23,9 +23,11 @@ struct abut_count_output;
 struct abut_fill_output;
 struct abut_finalize_args;
 struct abut_ingest_args;
+struct abut_key_sort_args;
 struct abut_list;
 struct abut_scan_args;
 struct abut_search_args;
+struct abut_tree_pass;
 struct abut_tuning;
 struct abut_wall_pass;
 #define ABUT_DECLARE_ARGS(function, args) struct args;
@@ -46,13 +48,14 @@ typedef struct abut_backend {
   const struct abut_tuning *tuning;
   const abut_launchers *for_each;
 
-  /* These functions enqueue nothing. The last four return how many bytes a step needs. */
+  /* These functions enqueue nothing. The last five return how many bytes a step needs. */
   int32_t (*choose_sort)(int32_t wanted, const struct abut_build_args *args);
   int64_t (*build_scratch)(struct abut_call *call, const struct abut_build_args *args,
                            int32_t sort);
   int64_t (*search_scratch)(struct abut_call *call, int64_t rows, bool has_query_points);
   int64_t (*sort_scratch)(int64_t entries); /* may be null */
   int64_t (*scan_scratch)(struct abut_call *call, int64_t count);
+  int64_t (*key_sort_scratch)(struct abut_call *call, int32_t count); /* may be null */
 
   /* These functions are in the back end's runtime/. `copy` works between any two memories. */
   void (*zero)(struct abut_call *call, void *to, int64_t bytes);
@@ -99,6 +102,10 @@ typedef struct abut_backend {
 
   /* This function is in history/, or null. It matches the contacts that need no table lookup. */
   void (*match_sequentially)(struct abut_call *call, const struct abut_track_args *args);
+
+  /* These functions are in tree/. */
+  void (*sort_keys)(struct abut_call *call, const struct abut_key_sort_args *args);
+  void (*search_tree)(struct abut_call *call, const struct abut_tree_pass *pass);
 
   /* This function is in walls/. */
   void (*search_walls)(struct abut_call *call, const struct abut_wall_pass *pass);

@@ -45,6 +45,16 @@
   X(abut_count_changes, abut_flag_args)                                                            \
   X(abut_write_changes, abut_flag_args)                                                            \
   X(abut_finalize_changes, abut_flag_args)                                                         \
+  X(abut_set_up_system, abut_member_args)                                                          \
+  X(abut_assign_system, abut_member_args)                                                          \
+  X(abut_check_tree_query, abut_member_args)                                                       \
+  X(abut_wrap_particle, abut_order_args)                                                           \
+  X(abut_publish_tree, abut_order_args)                                                            \
+  X(abut_measure_segments, abut_order_args)                                                        \
+  X(abut_make_key, abut_order_args)                                                                \
+  X(abut_gather_particle, abut_order_args)                                                         \
+  X(abut_bound_node, abut_node_args)                                                               \
+  X(abut_write_system_offset, abut_system_offset_args)                                             \
   X(abut_place_wall, abut_pose_args)                                                               \
   X(abut_finalize_walls, abut_wall_pass)                                                           \
   X(abut_begin_wall_track, abut_wall_track_args)                                                   \

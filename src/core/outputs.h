@@ -30,7 +30,8 @@
   X(POINT, point, double, 3, PER_ENTRY, 0)                                                         \
   X(NORMAL, normal, double, 3, PER_ENTRY, 0)                                                       \
   X(BARYCENTRIC, barycentric, double, 3, PER_ENTRY, ABUT_FIELD_BARYCENTRIC)                        \
-  X(LOCAL_POINT, local_point, double, 3, PER_ENTRY, ABUT_FIELD_LOCAL_POINT)
+  X(LOCAL_POINT, local_point, double, 3, PER_ENTRY, ABUT_FIELD_LOCAL_POINT)                        \
+  X(SYSTEM_OFFSETS, system_offsets, int64_t, 1, PER_SYSTEM_PLUS_ONE, 0)
 
 /* These are the fields that the geometry kernel writes. */
 enum {

@@ -64,6 +64,8 @@ const abut_backend *abut_cpu_backend(void) {
                                        .scan = abut_cpu_scan,
                                        .ingest = abut_cpu_ingest,
                                        .build = build,
+                                       .sort_keys = abut_cpu_sort_keys,
+                                       .search_tree = abut_cpu_search_tree,
                                        .search_walls = abut_cpu_search_walls,
                                        .order_queries = abut_cpu_order_queries,
                                        .estimate_entries = abut_cpu_estimate_entries,

@@ -56,6 +56,12 @@ void abut_cpu_check_update(struct abut_call *call, const struct abut_update_args
 /* history/sequential_match.c */
 void abut_cpu_match_sequentially(struct abut_call *call, const struct abut_track_args *args);
 
+/* tree/key_sort.c */
+void abut_cpu_sort_keys(struct abut_call *call, const struct abut_key_sort_args *args);
+
+/* tree/passes.c */
+void abut_cpu_search_tree(struct abut_call *call, const struct abut_tree_pass *pass);
+
 /* walls/passes.c */
 void abut_cpu_search_walls(struct abut_call *call, const struct abut_wall_pass *pass);
 

@@ -63,6 +63,9 @@ const abut_backend *abut_cuda_backend(void) {
                                        .check_update = abut_cuda_check_update,
                                        .compute_geometry = abut_cuda_compute_geometry,
                                        .tag_entries = abut_cuda_tag_entries,
+                                       .key_sort_scratch = abut_cuda_key_sort_scratch,
+                                       .sort_keys = abut_cuda_sort_keys,
+                                       .search_tree = abut_cuda_search_tree,
                                        .search_walls = abut_cuda_search_walls};
   return &backend;
 }

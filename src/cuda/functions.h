@@ -111,6 +111,13 @@ int64_t abut_cuda_sort_scratch(int64_t entries);
 void abut_cuda_sort_rows(struct abut_call *call, const struct abut_search_args *search,
                          const struct abut_fill_output *output);
 
+/* tree/key_sort.cu */
+int64_t abut_cuda_key_sort_scratch(struct abut_call *call, int32_t count);
+void abut_cuda_sort_keys(struct abut_call *call, const struct abut_key_sort_args *args);
+
+/* tree/passes.cu */
+void abut_cuda_search_tree(struct abut_call *call, const struct abut_tree_pass *pass);
+
 /* walls/passes.cu */
 void abut_cuda_search_walls(struct abut_call *call, const struct abut_wall_pass *pass);
 

@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-_Static_assert(sizeof(abut_particles) == 200,
+_Static_assert(sizeof(abut_particles) == 232,
                "a new member of abut_particles must be listed in common/particle_columns.h, or be "
                "copied or refused in this file; then update this size");
 
@@ -27,6 +27,8 @@ static abut_status check_arrays(const abut_particles *p, abut_error *error) {
   if (p->exclusion_offsets || p->exclusions || p->excluded_ids)
     return ABUT_REFUSE(error,
                        "exclusions cannot name another rank's particles; use bodies or masks");
+  if (p->systems || p->system_count)
+    return ABUT_REFUSE(error, "a batch cannot be spread over ranks");
   if (p->ghost_count)
     return ABUT_REFUSE(error, "a rank passes only what it owns, so it has no ghost_count");
   if (p->live_count && (*p->live_count < 0 || *p->live_count > p->count))

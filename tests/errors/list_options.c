@@ -4,12 +4,6 @@
 
 #include "support/harness/test.h"
 
-#define REFUSES(words, ...)                                                                        \
-  do {                                                                                             \
-    RETURNS(ABUT_ERROR_ARGUMENT, __VA_ARGS__);                                                     \
-    ERROR_NAMES(-1, words);                                                                        \
-  } while (0)
-
 static const outputs padded = {
     .layout = ABUT_LAYOUT_PADDED, .flags = ABUT_LIST_FULL, .width = 2, .filler = -1};
 
@@ -28,7 +22,7 @@ static void tables_of_cutoffs(void) {
   const double bad[] = {-1, NAN, INFINITY, 2.5};
   for (int k = 0; k < LENGTH(bad); k++) {
     table[2] = bad[k];
-    REFUSES(k < 3 ? "negative" : "symmetric", abut_build, grid, line, &reach);
+    REFUSED_FOR(k < 3 ? "negative" : "symmetric", abut_build, grid, line, &reach);
   }
   table[1] = table[2] = 1e16;
   RETURNS(ABUT_ERROR_LIMIT, abut_build, grid, line, &reach);
@@ -36,13 +30,13 @@ static void tables_of_cutoffs(void) {
   reach.type_count = 257;
   RETURNS(ABUT_ERROR_LIMIT, abut_build, grid, line, &reach);
   reach.type_count = 0;
-  REFUSES("type_count", abut_build, grid, line, &reach);
+  REFUSED_FOR("type_count", abut_build, grid, line, &reach);
   reach.type_count = 1;
   RETURNS(ABUT_ERROR_DATA, abut_build, grid, line, &reach);
   ERROR_NAMES(1, "type");
-  REFUSES("types", abut_build, grid, plain_input(ON_X(0, 1)), &reach);
+  REFUSED_FOR("types", abut_build, grid, plain_input(ON_X(0, 1)), &reach);
   reach.kind = ABUT_REACH_CUTOFF;
-  REFUSES("ABUT_REACH_TYPES", abut_build, grid, line, &reach);
+  REFUSED_FOR("ABUT_REACH_TYPES", abut_build, grid, line, &reach);
   expect_usable(grid);
 }
 
@@ -55,11 +49,11 @@ static void a_search_and_a_reserved_grid_keep_the_table(void) {
   abut_result *result = new_result(grid, (outputs){0});
   OK(abut_grid_reserve, grid, line, &setup.reach);
   OK(abut_build, grid, line, &setup.reach);
-  REFUSES("table", abut_build, grid, line, &changed);
+  REFUSED_FOR("table", abut_build, grid, line, &changed);
   abut_search_options options = {.size = sizeof options, .reach = &changed};
-  REFUSES("table", abut_search, grid, &options, result);
+  REFUSED_FOR("table", abut_search, grid, &options, result);
   options.reach = &wider;
-  REFUSES("exceeds", abut_search, grid, &options, result);
+  REFUSED_FOR("exceeds", abut_search, grid, &options, result);
   abut_view view;
   RETURNS(ABUT_ERROR_VERSION, abut_grid_view_checked, grid, 1, &view);
   EQUAL(expect_search(grid, (outputs){0}, oracle(setup)).count, 2);
@@ -76,15 +70,15 @@ static void exclusions_and_ghost_counts(void) {
   RETURNS(ABUT_ERROR_DATA, abut_build, grid, &particles, &reach);
   ERROR_NAMES(1, "tag");
   particles.exclusions = (const int32_t *)particles.excluded_ids;
-  REFUSES("not both", abut_build, grid, &particles, &reach);
+  REFUSED_FOR("not both", abut_build, grid, &particles, &reach);
   particles = *plain_input(ON_X(0, 1, 2));
   particles.ghost_count = 4;
-  REFUSES("ghost_count", abut_build, grid, &particles, &reach);
+  REFUSED_FOR("ghost_count", abut_build, grid, &particles, &reach);
   particles.ghost_count = 1;
   OK(abut_build, grid, &particles, &reach);
-  REFUSES("ghost_count", abut_reorder, grid, NULL, 0);
+  REFUSED_FOR("ghost_count", abut_reorder, grid, NULL, 0);
   const abut_search_options options = {.size = sizeof options, .queries = &particles};
-  REFUSES("ghost_count", abut_search, grid, &options, new_result(grid, (outputs){0}));
+  REFUSED_FOR("ghost_count", abut_search, grid, &options, new_result(grid, (outputs){0}));
 }
 
 static void combinations_of_outputs(void) {
@@ -105,7 +99,7 @@ static void combinations_of_outputs(void) {
     abut_result_options options = refused[k].options;
     abut_result *result;
     options.size = sizeof options;
-    REFUSES(refused[k].words, abut_result_create, grid, &options, &result);
+    REFUSED_FOR(refused[k].words, abut_result_create, grid, &options, &result);
   }
 }
 
@@ -118,9 +112,9 @@ static void uses_of_a_padded_list(void) {
   abut_result *result = new_result(grid, asked);
   OK(abut_build, grid, line, &reach);
   OK(abut_search, grid, NULL, result);
-  REFUSES("padded", abut_track, grid, result, new_tracker(grid, 0));
-  REFUSES("padded", abut_refresh, grid, line, result);
-  REFUSES("padded", abut_update, grid, line, &reach, NULL, result, NULL);
+  REFUSED_FOR("padded", abut_track, grid, result, new_tracker(grid, 0));
+  REFUSED_FOR("padded", abut_refresh, grid, line, result);
+  REFUSED_FOR("padded", abut_update, grid, line, &reach, NULL, result, NULL);
   RETURNS(ABUT_ERROR_CAPACITY, abut_search, grid, NULL, reserved_result(grid, padded, 5, 0));
   EQUAL(last_error.needed_particles, 3);
 }

@@ -1,12 +1,10 @@
 /* abut_update, abut_reorder and their trackers refuse bad arguments at once, and do no harm. */
 #include "stepping/simulation/simulation.h"
 
-#define REFUSES(words, ...) (RETURNS(ABUT_ERROR_ARGUMENT, __VA_ARGS__), ERROR_NAMES(-1, words))
-
 /* Checks that an update of the simulation's particles is refused with these handles. */
 #define REFUSES_HANDLES(words, grid, result, tracker)                                              \
-  REFUSES(words, abut_update, grid, &sim->input->particles, &sim->options.reach, NULL, result,     \
-          tracker)
+  REFUSED_FOR(words, abut_update, grid, &sim->input->particles, &sim->options.reach, NULL, result, \
+              tracker)
 
 static simulation *started(handle_mode mode) {
   simulation_options options = full_simulation_options(mode);
@@ -41,7 +39,7 @@ static void tracker_options(void) {
     abut_tracker_options options = refused[k].options;
     abut_tracker *tracker;
     options.size = sizeof options;
-    REFUSES(refused[k].words, abut_tracker_create, grid, &options, &tracker);
+    REFUSED_FOR(refused[k].words, abut_tracker_create, grid, &options, &tracker);
     CHECK(!tracker && !strstr(last_error.message, "history->"));
   }
 }
@@ -59,12 +57,12 @@ IN_EACH_MODE(arguments_of_an_update) {
   no_box.box = NULL;
   REFUSES_HANDLES("grid", NULL, result, NULL);
   REFUSES_HANDLES("result", grid, NULL, NULL);
-  REFUSES("particles", abut_update, grid, NULL, reach, NULL, result, NULL);
-  REFUSES("box", abut_update, grid, &no_box, reach, NULL, result, NULL);
-  REFUSES("no queries", abut_update, grid, p, reach, &queries, result, NULL);
-  REFUSES("no reach", abut_update, grid, p, reach, &own_reach, result, NULL);
-  REFUSES("max_pairs", abut_update, grid, p, reach, &negative, result, NULL);
-  REFUSES("full list", abut_update, grid, p, &gather, NULL, result, NULL);
+  REFUSED_FOR("particles", abut_update, grid, NULL, reach, NULL, result, NULL);
+  REFUSED_FOR("box", abut_update, grid, &no_box, reach, NULL, result, NULL);
+  REFUSED_FOR("no queries", abut_update, grid, p, reach, &queries, result, NULL);
+  REFUSED_FOR("no reach", abut_update, grid, p, reach, &own_reach, result, NULL);
+  REFUSED_FOR("max_pairs", abut_update, grid, p, reach, &negative, result, NULL);
+  REFUSED_FOR("full list", abut_update, grid, p, &gather, NULL, result, NULL);
   expect_unharmed(sim);
 }
 
@@ -99,10 +97,11 @@ static void handles_with_the_wrong_reserve(void) {
 
   const abut_search_options queries = {.size = sizeof queries, .queries = &sim->input->particles};
   const abut_buffers buffers = {.size = sizeof buffers, .flags = ABUT_RESERVE_UPDATE};
-  REFUSES("no refresh or update", abut_result_reserve, grid, &queries, &buffers, sim->result);
+  REFUSED_FOR("no refresh or update", abut_result_reserve, grid, &queries, &buffers, sim->result);
   abut_particles more = sim->input->particles;
   more.bodies = more.ids;
-  REFUSES("same arrays", abut_update, grid, &more, &sim->options.reach, NULL, sim->result, NULL);
+  REFUSED_FOR("same arrays", abut_update, grid, &more, &sim->options.reach, NULL, sim->result,
+              NULL);
   more = sim->input->particles;
   more.count++;
   RETURNS(ABUT_ERROR_CAPACITY, abut_update, grid, &more, &sim->options.reach, NULL, sim->result,
@@ -123,7 +122,7 @@ static void a_result_with_too_little_for_its_grid(void) {
   abut_result *result = reserved_result(grid, asked, 9, ABUT_RESERVE_UPDATE);
   OK(abut_grid_reserve, grid, plain_input(periodic), &reach);
   OK(abut_update, grid, plain_input(open), &reach, NULL, result, NULL);
-  REFUSES("same arrays", abut_update, grid, plain_input(periodic), &reach, NULL, result, NULL);
+  REFUSED_FOR("same arrays", abut_update, grid, plain_input(periodic), &reach, NULL, result, NULL);
   OK(abut_search, grid, NULL, result);
   EQUAL(fetched(result, ABUT_OK).count, 1);
   OK(abut_grid_reserve, grid, plain_input(periodic), &reach);
@@ -136,33 +135,33 @@ static void events_follow_an_update(void) {
   simulation *sim = started(GROWING);
   abut_grid *grid = sim->grid;
   const abut_history history = {.size = sizeof history};
-  REFUSES("carries the history itself", abut_carry, sim->tracker, &history);
-  REFUSES("no events", abut_track, grid, sim->result, new_tracker(grid, ABUT_TRACK_UPDATES));
-  REFUSES("must follow", abut_track, grid, sim->result, new_updated_tracker(sim));
-  REFUSES("must follow", abut_track, grid, new_result(grid, (outputs){0}), sim->tracker);
-  REFUSES("result", abut_track, grid, NULL, sim->tracker);
+  REFUSED_FOR("carries the history itself", abut_carry, sim->tracker, &history);
+  REFUSED_FOR("no events", abut_track, grid, sim->result, new_tracker(grid, ABUT_TRACK_UPDATES));
+  REFUSED_FOR("must follow", abut_track, grid, sim->result, new_updated_tracker(sim));
+  REFUSED_FOR("must follow", abut_track, grid, new_result(grid, (outputs){0}), sim->tracker);
+  REFUSED_FOR("result", abut_track, grid, NULL, sim->tracker);
   expect_unharmed(sim);
   OK(abut_search, grid, NULL, sim->result);
-  REFUSES("must follow", abut_track, grid, sim->result, sim->tracker);
+  REFUSED_FOR("must follow", abut_track, grid, sim->result, sim->tracker);
   CHECK(take_step(sim));
   OK(abut_tracker_restore, sim->tracker, ABUT_MEMORY_HOST, NULL, 0);
-  REFUSES("must follow", abut_track, grid, sim->result, sim->tracker);
+  REFUSED_FOR("must follow", abut_track, grid, sim->result, sim->tracker);
 }
 
 static void geometry_views(void) {
   const simulation *sim = started(GROWING);
   abut_geometry_view view;
   abut_result *shifted = new_result(sim->grid, (outputs){.fields = ABUT_FIELD_SHIFT});
-  REFUSES("result", abut_result_geometry, NULL, &view);
-  REFUSES("view", abut_result_geometry, sim->result, NULL);
+  REFUSED_FOR("result", abut_result_geometry, NULL, &view);
+  REFUSED_FOR("view", abut_result_geometry, sim->result, NULL);
   RETURNS(ABUT_ERROR_VERSION, abut_result_geometry_checked, sim->result, ABUT_VIEW_VERSION + 1,
           &view);
-  REFUSES("not been updated", abut_result_geometry, shifted, &view);
+  REFUSED_FOR("not been updated", abut_result_geometry, shifted, &view);
   OK(abut_update, sim->grid, &sim->input->particles, &sim->options.reach, NULL, shifted, NULL);
-  REFUSES("stores shifts", abut_result_geometry, shifted, &view);
+  REFUSED_FOR("stores shifts", abut_result_geometry, shifted, &view);
   OK(abut_result_geometry, sim->result, &view);
   OK(abut_search, sim->grid, NULL, sim->result);
-  REFUSES("since its latest search", abut_result_geometry, sim->result, &view);
+  REFUSED_FOR("since its latest search", abut_result_geometry, sim->result, &view);
 }
 
 static void arguments_of_a_reorder(void) {
@@ -170,33 +169,33 @@ static void arguments_of_a_reorder(void) {
   abut_grid *grid = default_grid();
   scene *s = ON_X(0, 0.5);
   const abut_particle_array array = {to_device((int32_t[]){0, 1}, 8), 4};
-  REFUSES("grid", abut_reorder, NULL, &array, 1);
-  REFUSES("built", abut_reorder, grid, &array, 1);
+  REFUSED_FOR("grid", abut_reorder, NULL, &array, 1);
+  REFUSED_FOR("built", abut_reorder, grid, &array, 1);
   build_scene(grid, s, reach);
   OK(abut_reorder, grid, NULL, 0);
-  REFUSES("count", abut_reorder, grid, &array, -1);
-  REFUSES("arrays", abut_reorder, grid, NULL, 1);
-  REFUSES("data", abut_reorder, grid, (&(abut_particle_array){NULL, 4}), 1);
-  REFUSES("element_bytes", abut_reorder, grid, (&(abut_particle_array){array.data, -4}), 1);
+  REFUSED_FOR("count", abut_reorder, grid, &array, -1);
+  REFUSED_FOR("arrays", abut_reorder, grid, NULL, 1);
+  REFUSED_FOR("data", abut_reorder, grid, (&(abut_particle_array){NULL, 4}), 1);
+  REFUSED_FOR("element_bytes", abut_reorder, grid, (&(abut_particle_array){array.data, -4}), 1);
   const abut_particle_array twice[] = {array, array};
   const abut_particle_array halves[] = {{array.data, 2}, {(char *)array.data + 4, 2}};
   const abut_particle_array overlapping[] = {{(char *)array.data + 3, 2}, {array.data, 2}};
-  REFUSES("arrays[0] and arrays[1] share", abut_reorder, grid, twice, 2);
-  REFUSES("share memory", abut_reorder, grid, overlapping, 2);
+  REFUSED_FOR("arrays[0] and arrays[1] share", abut_reorder, grid, twice, 2);
+  REFUSED_FOR("share memory", abut_reorder, grid, overlapping, 2);
   OK(abut_reorder, grid, halves, 2);
-  if (on_cuda()) REFUSES("address", abut_reorder, grid, (&(abut_particle_array){s->x, 24}), 1);
+  if (on_cuda()) REFUSED_FOR("address", abut_reorder, grid, (&(abut_particle_array){s->x, 24}), 1);
 
   abut_result *result = new_result(grid, (outputs){0});
   OK(abut_update, grid, plain_input(s), &reach, NULL, result, NULL);
   OK(abut_reorder, grid, &array, 1);
   OK(abut_update, grid, plain_input(s), &reach, NULL, result,
      new_tracker(grid, ABUT_TRACK_UPDATES));
-  REFUSES("particles.ids", abut_reorder, grid, &array, 1);
+  REFUSED_FOR("particles.ids", abut_reorder, grid, &array, 1);
   grid = default_grid();
   build_scene(grid, s, reach);
   OK(abut_search, grid, NULL, result);
   OK(abut_track, grid, result, new_tracker(grid, 0));
-  REFUSES("particles.ids", abut_reorder, grid, &array, 1);
+  REFUSED_FOR("particles.ids", abut_reorder, grid, &array, 1);
 
   s->ids = (int64_t[]){5, 6};
   build_scene(grid, s, reach);
@@ -204,7 +203,7 @@ static void arguments_of_a_reorder(void) {
   s->exclusion_offsets = (int64_t[]){0, 1, 1};
   s->exclusions = (int32_t[]){1};
   build_scene(grid, s, reach);
-  REFUSES("exclusions", abut_reorder, grid, &array, 1);
+  REFUSED_FOR("exclusions", abut_reorder, grid, &array, 1);
 }
 
 static void try_to_capture(void *simulation_pointer) {

@@ -125,10 +125,6 @@ static void too_many_contacts(void) {
   }
 }
 
-#define REFUSES(words, ...)                                                                        \
-  RETURNS(ABUT_ERROR_ARGUMENT, __VA_ARGS__);                                                       \
-  ERROR_NAMES(-1, words)
-
 static void handles_of_pairs_and_of_walls_do_not_mix(void) {
   abut_grid *grid = default_grid();
   const abut_particles *particles = plain_input(with_radii(scene_gas(50, 2), 0.5, 0.5));
@@ -138,37 +134,38 @@ static void handles_of_pairs_and_of_walls_do_not_mix(void) {
   abut_tracker *of_pairs = new_tracker(grid, 0), *of_walls = new_wall_tracker(grid, 0, 8);
   int64_t count;
   OK(abut_build, grid, particles, NULL);
-  REFUSES("only abut_search_walls", abut_search, grid, NULL, search.result);
-  REFUSES("takes no walls", abut_search, grid, &with_walls, pairs);
-  REFUSES("only abut_search_walls", abut_update, grid, particles, NULL, NULL, search.result, NULL);
+  REFUSED_FOR("only abut_search_walls", abut_search, grid, NULL, search.result);
+  REFUSED_FOR("takes no walls", abut_search, grid, &with_walls, pairs);
+  REFUSED_FOR("only abut_search_walls", abut_update, grid, particles, NULL, NULL, search.result,
+              NULL);
   OK(abut_search_walls, grid, particles, &search);
-  REFUSES("latest build", abut_track, grid, search.result, of_pairs);
-  REFUSES("latest build", abut_refresh, grid, particles, search.result);
-  REFUSES("does the tracking", abut_track, grid, pairs, of_walls);
-  REFUSES("carries", abut_carry, of_walls, &(abut_history){.size = sizeof(abut_history)});
-  REFUSES("save_walls", abut_tracker_save, of_walls, 0, NULL, 0, &count);
-  REFUSES("restore_walls", abut_tracker_restore, of_walls, 0, NULL, 0);
-  REFUSES("follows pairs", abut_tracker_save_walls, of_pairs, 0, NULL, 0, &count);
-  REFUSES("options->walls", abut_result_reserve, grid, NULL, NULL, search.result);
+  REFUSED_FOR("latest build", abut_track, grid, search.result, of_pairs);
+  REFUSED_FOR("latest build", abut_refresh, grid, particles, search.result);
+  REFUSED_FOR("does the tracking", abut_track, grid, pairs, of_walls);
+  REFUSED_FOR("carries", abut_carry, of_walls, &(abut_history){.size = sizeof(abut_history)});
+  REFUSED_FOR("save_walls", abut_tracker_save, of_walls, 0, NULL, 0, &count);
+  REFUSED_FOR("restore_walls", abut_tracker_restore, of_walls, 0, NULL, 0);
+  REFUSED_FOR("follows pairs", abut_tracker_save_walls, of_pairs, 0, NULL, 0, &count);
+  REFUSED_FOR("options->walls", abut_result_reserve, grid, NULL, NULL, search.result);
   other.tracker = of_pairs;
-  REFUSES("abut_track_walls", abut_search_walls, grid, particles, &other);
-  REFUSES("abut_track_walls", abut_update, grid, particles, NULL, &with_walls, pairs, NULL);
+  REFUSED_FOR("abut_track_walls", abut_search_walls, grid, particles, &other);
+  REFUSED_FOR("abut_track_walls", abut_update, grid, particles, NULL, &with_walls, pairs, NULL);
   other.tracker = of_walls;
   other.result = pairs;
-  REFUSES("wall_contacts", abut_search_walls, grid, particles, &other);
+  REFUSED_FOR("wall_contacts", abut_search_walls, grid, particles, &other);
   other.result = new_result(grid, (outputs){.layout = ABUT_LAYOUT_NEAR_WALLS});
-  REFUSES("near points", abut_search_walls, grid, particles, &other);
+  REFUSED_FOR("near points", abut_search_walls, grid, particles, &other);
   reserve_wall_search(grid, &search, 100);
   search.tracker = of_walls;
-  REFUSES("both reserved", abut_search_walls, grid, particles, &search);
+  REFUSED_FOR("both reserved", abut_search_walls, grid, particles, &search);
   OK(abut_tracker_reserve, grid, event_buffers_for(99), of_walls);
-  REFUSES("a slot for each", abut_search_walls, grid, particles, &search);
+  REFUSED_FOR("a slot for each", abut_search_walls, grid, particles, &search);
 
   abut_result_options options = {.size = sizeof options, .fields = ABUT_FIELD_BARYCENTRIC};
-  REFUSES("layout of walls", abut_result_create, grid, &options, &refused);
+  REFUSED_FOR("layout of walls", abut_result_create, grid, &options, &refused);
   options.layout = ABUT_LAYOUT_WALL_CONTACTS;
   options.flags = ABUT_LIST_FULL;
-  REFUSES("takes only", abut_result_create, grid, &options, &refused);
+  REFUSED_FOR("takes only", abut_result_create, grid, &options, &refused);
 }
 
 static void a_reserved_search_allocates_nothing(void) {

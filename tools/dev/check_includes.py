@@ -30,7 +30,16 @@ PARTS = {
 }
 
 # A step's folder may include those of the same rank or lower, in its own part and in core.
-RANKS = {"runtime": 0, "simd": 0, "build": 1, "search": 2, "list": 3, "history": 4, "walls": 5}
+RANKS = {
+    "runtime": 0,
+    "simd": 0,
+    "build": 1,
+    "search": 2,
+    "list": 3,
+    "history": 4,
+    "tree": 5,
+    "walls": 6,
+}
 
 # The flows and the handles tie the steps together, so they may include any folder of core.
 FLOWS = [

@@ -30,10 +30,11 @@ static uint32_t little_endian_word(const char *bytes) {
   return word;
 }
 
-/* Many binary files start with "solid" too, but text has no null byte, and a count below 2^24 has
- * one. */
+/* Many binary files start with "solid" too, but text has no null byte. A count below 2^24 has
+ * one, and so does nearly any record. */
 static bool is_binary(const char *bytes, size_t size) {
-  return memchr(bytes, 0, size < HEADER_BYTES ? size : HEADER_BYTES) ||
+  return memchr(bytes, 0,
+                size < HEADER_BYTES + RECORD_BYTES ? size : HEADER_BYTES + RECORD_BYTES) ||
          (size >= HEADER_BYTES &&
           size - HEADER_BYTES == (size_t)RECORD_BYTES * little_endian_word(bytes + COUNT_OFFSET));
 }

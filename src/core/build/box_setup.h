@@ -31,6 +31,24 @@ ABUT_INLINE double abut_box_length(const abut_box *box, int axis) {
   return box->triclinic ? abut_normalise(v) : v[axis];
 }
 
+typedef struct abut_box_scale {
+  double longest;            /* of the periodic vectors */
+  double relative_tolerance; /* the rounding error of a wrapped position, over its size */
+} abut_box_scale;
+
+/* The rounding error grows with the square of the skew, which is the largest ratio of a box
+ * vector's length to its height. 2^-47 allows for 64 roundings. */
+ABUT_INLINE abut_box_scale abut_scale_of_box(const abut_box *box) {
+  double longest = 0, skew = 1;
+  for (int k = 0; box->periodic && k < 3; ++k) {
+    const double length = abut_box_length(box, k);
+    longest = ABUT_MAX(longest, length);
+    skew = ABUT_MAX(skew, length * box->inverse_height[k]);
+  }
+  const abut_box_scale scale = {longest, 0x1p-47 * skew * skew};
+  return scale;
+}
+
 /* Sets the normals and heights of a triclinic box. Returns false if the box is flat. */
 ABUT_INLINE bool abut_set_up_triclinic(abut_box *box) {
   abut_box_basis basis;
@@ -67,6 +85,13 @@ ABUT_INLINE uint64_t abut_set_up_box(const abut_box_input *input, abut_box *box)
   if (triclinic && !abut_set_up_triclinic(box)) return abut_error_flag(ABUT_CAUSE_FLAT_BOX, -1);
   ABUT_EACH_AXIS(a) if (input->periodic >> a & 1) box->inverse_height[a] = 1 / box->height[a];
   return 0;
+}
+
+/* Returns true if a shift from a point with this largest coordinate might not fit in 32 bits. A
+ * shift is an image plus the difference of two image flags, so it surely fits if all positions are
+ * within a quarter of ABUT_MAX_BOXES. */
+ABUT_INLINE bool abut_shift_may_overflow(const abut_box *box, double extent) {
+  return !(4 * extent * abut_max_norm(box->inverse_height) < ABUT_MAX_BOXES);
 }
 
 /* Returns an error flag if too many periodic images are in reach, and otherwise 0. */

@@ -1,5 +1,6 @@
 /* The flow of a build. The back end ingests the particles, chooses the grid's parameters and sorts
- * the particles into a cell list, all in one function of its table. */
+ * the particles into a cell list, all in one function of its table. A batch, or a grid for the
+ * nearest neighbours, is built as a tree instead. */
 #include "core/build/grid.h"
 
 #include "core/backend.h"
@@ -14,6 +15,9 @@
 #include "core/runtime/call_scope.h"
 #include "core/runtime/device_count.h"
 #include "core/runtime/error.h"
+#include "core/tree/order_kernels.h"
+#include "core/tree/tree.h"
+#include "core/tree/tree_build.h"
 #include <abut/abut.h>
 #include <abut/detail/compiler.h>
 #include <abut/detail/fixed_point.h>
@@ -29,6 +33,7 @@ typedef struct build {
   abut_cell_list_arrays arrays;
   abut_sorted_filters filters;
   abut_fixed_point_args fixed_point; /* all null without ABUT_GRID_VISITS */
+  abut_order_args tree;              /* all null for a cell list */
 } build;
 
 /* Returns the size of the table: by default the least power of two with 1.5 buckets a particle.
@@ -108,6 +113,8 @@ static void record_build(abut_grid *grid, build *b) {
   grid->particle_desc = args->ingest.from;
   grid->rule = args->rule;
   grid->sort = arrays->sort;
+  grid->is_tree = b->tree.state;
+  grid->tree = b->tree.members.tree;
   grid->cell_list = (abut_cell_list){.view = {.params = args->params,
                                               .starts = arrays->starts,
                                               .order = arrays->order,
@@ -120,7 +127,7 @@ static void record_build(abut_grid *grid, build *b) {
                                      .buckets = arrays->buckets,
                                      .boundary_flags = arrays->boundary_flags,
                                      .filters = b->filters,
-                                     .periodic = args->box.periodic};
+                                     .periodic = args->box.periodic || grid->tree.image_flags};
   b->fixed_point.view = grid->cell_list.view;
   grid->visitor = (abut_visitor){.view = grid->cell_list.view,
                                  .params = b->fixed_point.params,
@@ -128,6 +135,14 @@ static void record_build(abut_grid *grid, build *b) {
                                  .coarse = (const abut_coarse_group *)b->fixed_point.coarse,
                                  .buckets = arrays->buckets,
                                  .boundary_flags = arrays->boundary_flags};
+}
+
+static void prepare_cell_list(abut_call *call, abut_grid *grid, build *b) {
+  b->args.params = abut_array(call, &grid->buffers[ABUT_GRID_PARAMS], 1, sizeof *b->args.params);
+  b->arrays = allocate_cell_list(call, grid, &b->args);
+  if (sorts_filters(call, b)) b->filters = allocate_filters(call, grid, &b->args.ingest.to);
+  if (grid->options.flags & ABUT_GRID_VISITS)
+    b->fixed_point = allocate_fixed_point(call, grid, b->args.ingest.to.count);
 }
 
 /* Allocates all that a build needs, and enqueues nothing. */
@@ -138,12 +153,15 @@ static build prepare(abut_call *call, abut_grid *grid, const abut_particles *par
                       .cell_size = grid->options.cell_size,
                       .buckets = choose_buckets(grid, particles),
                       .tuning = *abut_backend_of(call)->tuning}};
-  b.args.ingest = abut_store_prepare(call, &grid->store, particles, &rule);
-  b.args.params = abut_array(call, &grid->buffers[ABUT_GRID_PARAMS], 1, sizeof *b.args.params);
-  b.arrays = allocate_cell_list(call, grid, &b.args);
-  if (sorts_filters(call, &b)) b.filters = allocate_filters(call, grid, &b.args.ingest.to);
-  if (grid->options.flags & ABUT_GRID_VISITS)
-    b.fixed_point = allocate_fixed_point(call, grid, particles->count);
+  const abut_rule pair_rule = abut_pair_rule_of(rule);
+  b.args.ingest = abut_store_prepare(call, &grid->store, particles, &pair_rule);
+  if (abut_needs_tree(particles, &rule)) {
+    b.tree = abut_prepare_tree(call, grid->tree_buffers, &b.args.ingest, box,
+                               rule.kind != ABUT_REACH_NEAREST);
+    if (abut_ok(call)) b.args.params = &b.tree.state->params;
+  } else {
+    prepare_cell_list(call, grid, &b);
+  }
   /* A refusal leaves the previous build alone, but a failed allocation has already lost it. */
   if (abut_ok(call))
     record_build(grid, &b);
@@ -154,21 +172,31 @@ static build prepare(abut_call *call, abut_grid *grid, const abut_particles *par
 
 /* The input statistics must be zero before a build, and the parameters zero or those of an earlier
  * build. Each back end either zeroes the statistics as a build starts or leaves them zero as it
- * ends, so only newly allocated memory needs zeroing here. */
+ * ends, so only newly allocated memory needs zeroing here. A tree zeroes its own, and keeps them.
+ */
 static void zero_new_state(abut_call *call, abut_grid *grid, const abut_build_args *args) {
-  if (grid->has_zeroed_state) return;
+  if (grid->is_tree) grid->has_zeroed_state = false;
+  if (grid->is_tree || grid->has_zeroed_state) return;
   ABUT_RUN(call, zero, args->ingest.stats, sizeof *args->ingest.stats);
   ABUT_RUN(call, zero, args->params, sizeof *args->params);
   grid->has_zeroed_state = abut_ok(call);
 }
 
-static void enqueue(abut_call *call, const abut_grid *grid, const build *b) {
-  abut_begin_stage(call, ABUT_STAGE_INGEST);
+static void enqueue_cell_list(abut_call *call, const abut_grid *grid, const build *b) {
   ABUT_RUN(call, build, &b->args, &b->arrays);
   if (sorts_filters(call, b)) ABUT_RUN(call, sort_filters, &b->args, &grid->cell_list);
   if (b->fixed_point.params)
     ABUT_FOR_EACH(call, abut_encode_position, &b->fixed_point,
                   abut_exactly(b->args.ingest.to.count));
+}
+
+static void enqueue(abut_call *call, abut_grid *grid, build *b) {
+  abut_begin_stage(call, ABUT_STAGE_INGEST);
+  b->tree.members.ingest = b->args.ingest; /* Staging may have moved the caller's arrays. */
+  if (grid->is_tree)
+    abut_enqueue_tree(call, grid->tree_buffers, &b->tree);
+  else
+    enqueue_cell_list(call, grid, b);
   abut_begin_stage(call, ABUT_STAGE_NONE);
 }
 
@@ -215,11 +243,11 @@ void abut_report_build(abut_call *call, const abut_grid *grid) {
 void abut_reserve_build(abut_call *call, abut_grid *grid, const abut_particles *particles,
                         const abut_rule *rule) {
   const abut_box_input box = {.periodic = particles->periodic, .dimensions = particles->dimensions};
-  const build b = prepare(call, grid, particles, &box, abut_adopt_rule(call, grid, *rule));
+  build b = prepare(call, grid, particles, &box, abut_adopt_rule(call, grid, *rule));
   ABUT_DRY_RUN(call, enqueue(call, grid, &b));
   zero_new_state(call, grid, &b.args);
   ABUT_RUN(call, zero, b.args.params, sizeof *b.args.params);
-  ABUT_RUN(call, zero, b.arrays.starts, 4 * ((int64_t)b.args.buckets + 1));
+  if (!grid->is_tree) ABUT_RUN(call, zero, b.arrays.starts, 4 * ((int64_t)b.args.buckets + 1));
   abut_synchronise(call);
   grid->built = grid->reserved = abut_ok(call);
   grid->capacity = particles->count;
@@ -236,4 +264,5 @@ void abut_grid_release(abut_grid *grid) {
   abut_store_release(grid->context, &grid->store);
   abut_release_type_table(grid->context, &grid->type_table);
   abut_release_all(grid->context, grid->buffers, ABUT_GRID_BUFFERS);
+  abut_release_all(grid->context, grid->tree_buffers, ABUT_TREE_BUFFERS);
 }

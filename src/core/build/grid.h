@@ -8,6 +8,8 @@
 #include "core/runtime/buffer.h"
 #include "core/runtime/call.h"
 #include "core/runtime/timer.h"
+#include "core/tree/tree.h"
+#include "core/tree/tree_build.h"
 #include <abut/abut.h>
 #include <abut/detail/fixed_point.h>
 #include <abut/detail/grid.h>
@@ -54,13 +56,15 @@ struct abut_grid {
   abut_particles particle_desc;
   abut_rule rule;
   abut_cell_list cell_list;
+  bool is_tree; /* The cell list then has only its particles, its parameters and `periodic`. */
+  abut_tree tree;
   abut_visitor visitor; /* with ABUT_GRID_VISITS */
   int32_t sort;
   bool tracked_by_index; /* The latest tracker to use the grid had no ids to go by. */
 
   abut_particle_store store;
   abut_type_table type_table;
-  abut_buffer buffers[ABUT_GRID_BUFFERS];
+  abut_buffer buffers[ABUT_GRID_BUFFERS], tree_buffers[ABUT_TREE_BUFFERS];
   bool has_zeroed_state; /* see zero_new_state in build.c */
   abut_timer timer;
   abut_statistic statistics[ABUT_MAX_STATISTICS];

@@ -63,19 +63,10 @@ ABUT_INLINE void abut_set_error_bounds(abut_grid_params *params,
   const abut_box *box = &params->box;
   const double limit = params->reach > 0 ? ABUT_MAX_REACHES * params->reach : INFINITY;
   const double extent = ABUT_MIN(params->extent, limit);
-  double longest = 0, skew = 1;
-  for (int k = 0; box->periodic && k < 3; ++k) {
-    const double length = abut_box_length(box, k);
-    longest = ABUT_MAX(longest, length);
-    skew = ABUT_MAX(skew, length * box->inverse_height[k]);
-    /* A shift is an image plus the difference of two image flags. It surely fits in 32 bits if all
-     * positions are within a quarter of ABUT_MAX_BOXES. */
-    params->shift_may_overflow =
-        params->shift_may_overflow || !(4 * extent * box->inverse_height[k] < ABUT_MAX_BOXES);
-  }
-  /* The rounding error of a wrapped position grows with the square of the skew, which is the
-   * largest ratio of a box vector's length to its height. 2^-47 allows for 64 roundings. */
-  params->relative_tolerance = 0x1p-47 * skew * skew;
+  const abut_box_scale scale = abut_scale_of_box(box);
+  const double longest = scale.longest;
+  params->shift_may_overflow = box->periodic && abut_shift_may_overflow(box, extent);
+  params->relative_tolerance = scale.relative_tolerance;
   params->tolerance = params->relative_tolerance * extent + params->relative_tolerance * longest;
 
   const double size = params->reach > 0 ? params->reach : ABUT_MAX(extent / 1024, ABUT_MIN_REACH);

@@ -20,7 +20,7 @@ typedef struct input_array {
   int64_t count, width, stride;
 } input_array;
 
-enum { INPUT_ARRAYS = 9 + ABUT_COLUMN_COUNT };
+enum { INPUT_ARRAYS = 12 + ABUT_COLUMN_COUNT };
 
 static int64_t number_size(const abut_particles *particles) {
   return particles->type == ABUT_FLOAT32 ? 4 : 8;
@@ -41,6 +41,9 @@ static void list_arrays(const abut_particles *p, input_array arrays[INPUT_ARRAYS
                              ARRAY(exclusions, p->exclusion_count, 4, 4),
                              ARRAY(excluded_ids, p->exclusion_count, 8, 8),
                              ARRAY(exclusion_tags, p->exclusion_count, 1, 1),
+                             ARRAY(systems, n, 8, 8),
+                             ARRAY(boxes, 9 * p->system_count, 8, 8),
+                             ARRAY(periodic_axes, p->system_count, 4, 4),
                              ABUT_PARTICLE_COLUMNS(COLUMN)};
 #undef COLUMN
 #undef ARRAY
@@ -84,7 +87,7 @@ void abut_check_particle_memory(abut_call *call, const abut_particles *particles
 
 abut_box_input abut_read_box(abut_call *call, const abut_particles *particles) {
   abut_box_input box = {.periodic = particles->periodic, .dimensions = particles->dimensions};
-  if (!box.periodic) return box;
+  if (particles->boxes || !(box.periodic || particles->periodic_axes)) return box;
   if (particles->box_memory == ABUT_MEMORY_HOST) {
     abut_require_on_host(call, particles->box, "particles.box");
     if (abut_ok(call)) memcpy(box.values, particles->box, sizeof box.values);

@@ -33,12 +33,6 @@ typedef struct abut_query_check_args {
   abut_query_facts *facts;
 } abut_query_check_args;
 
-/* Returns true if a shift from a point with this largest coordinate might not fit in 32 bits. That
- * can be so for a query far from the box, even when it cannot for the grid's own particles. */
-ABUT_INLINE bool abut_shift_may_overflow(const abut_box *box, double extent) {
-  return !(4 * extent * abut_max_norm(box->inverse_height) < ABUT_MAX_BOXES);
-}
-
 /* A level's cells allow for 2^-10 of its reach in rounding, and the queries may use a quarter of
  * that. */
 ABUT_INLINE abut_query_facts abut_find_query_facts(const abut_query_check_args *args) {

@@ -86,6 +86,22 @@ ABUT_INLINE void abut_store_scalars(const abut_list *list, int64_t slot,
   if (list->overlap32) list->overlap32[slot] = (float)overlap;
 }
 
+ABUT_INLINE void abut_store_geometry(const abut_list *list, int64_t slot,
+                                     const abut_entry_geometry *geometry) {
+  ABUT_EACH_AXIS(k) {
+    if (list->shift) list->shift[3 * slot + k] = geometry->separation.shift[k];
+    if (list->vector) list->vector[3 * slot + k] = geometry->separation.vector[k];
+    if (list->vector32) list->vector32[3 * slot + k] = (float)geometry->separation.vector[k];
+  }
+  abut_store_scalars(list, slot, geometry);
+}
+
+/* Returns true if the list is periodic, and its only geometry is the shifts. */
+ABUT_INLINE bool abut_has_only_shifts(const abut_list *list) {
+  return list->images && list->shift && !list->vector && !list->vector32 && !list->distance &&
+         !list->distance32 && !list->overlap && !list->overlap32 && !list->touching;
+}
+
 /* Computes and stores the geometry in `slot`. If a refresh finds that one of the entry's particles
  * has gone, the entry keeps its old geometry and is marked as not touching. */
 ABUT_INLINE void abut_compute_geometry(const abut_geometry_args *args, int64_t slot) {
@@ -103,12 +119,7 @@ ABUT_INLINE void abut_compute_geometry(const abut_geometry_args *args, int64_t s
         abut_separation_of(args, abut_has_stored_images(args), slot, i, j, &from, &to);
     geometry.contact_distance = abut_contact_distance(&args->rule, from.radius, to.radius);
   }
-  ABUT_EACH_AXIS(k) {
-    if (list->shift) list->shift[3 * slot + k] = geometry.separation.shift[k];
-    if (list->vector) list->vector[3 * slot + k] = geometry.separation.vector[k];
-    if (list->vector32) list->vector32[3 * slot + k] = (float)geometry.separation.vector[k];
-  }
-  abut_store_scalars(list, slot, &geometry);
+  abut_store_geometry(list, slot, &geometry);
 }
 
 /* Stores the image of an entry that the search left without one. `from` and `to` must be the

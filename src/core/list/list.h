@@ -62,6 +62,7 @@ typedef struct abut_list {
   int64_t capacity; /* in entries */
   /* The caller sees only the first `owned_rows`. The others are those of ghosts, and are empty. */
   int32_t rows, owned_rows;
+  int32_t systems; /* of a batch that is not padded, and otherwise 0 */
   int32_t base;
   abut_padding padding;
 } abut_list;

@@ -15,7 +15,13 @@
 #include <string.h>
 
 /* These say what an output array has one element for; see ABUT_PAIR_OUTPUTS. */
-typedef enum array_length { PER_ENTRY, PER_ROW, PER_ROW_PLUS_ONE, PER_INVOLVED } array_length;
+typedef enum array_length {
+  PER_ENTRY,
+  PER_ROW,
+  PER_ROW_PLUS_ONE,
+  PER_INVOLVED,
+  PER_SYSTEM_PLUS_ONE
+} array_length;
 
 typedef struct output {
   const char *name;
@@ -49,7 +55,8 @@ static void *pointer_at(const void *base, size_t offset) {
   return pointer;
 }
 
-static int64_t max_elements(const output *array, int64_t rows, int64_t capacity) {
+static int64_t max_elements(const output *array, int64_t rows, int64_t systems, int64_t capacity) {
+  if (array->length == PER_SYSTEM_PLUS_ONE) return systems + 1;
   return array->length == PER_ENTRY ? capacity : rows + (array->length == PER_ROW_PLUS_ONE);
 }
 
@@ -59,12 +66,14 @@ static bool is_asked_for(const abut_result *result, int index) {
   if (index >= ABUT_OUTPUT_WALL && index <= ABUT_OUTPUT_NORMAL) return of_walls;
   if (index == ABUT_OUTPUT_I) return layout == ABUT_LAYOUT_PAIRS || of_walls;
   if (index == ABUT_OUTPUT_J) return layout != ABUT_LAYOUT_COUNTS && !of_walls;
+  if (index == ABUT_OUTPUT_SYSTEM_OFFSETS) return layout <= ABUT_LAYOUT_CSR;
   if (index == ABUT_OUTPUT_OFFSETS) return layout == ABUT_LAYOUT_CSR;
   if (index == ABUT_OUTPUT_LENGTHS) return layout == ABUT_LAYOUT_PADDED;
   return result->options.fields & outputs[index].field;
 }
 
 static bool is_needed(const abut_result *result, abut_list_needs needs, int index) {
+  if (index == ABUT_OUTPUT_SYSTEM_OFFSETS) return needs.system_offsets;
   if (index == ABUT_OUTPUT_I && needs.row_indices) return true;
   if (index == ABUT_OUTPUT_LENGTHS && needs.row_offsets) return true;
   return index == ABUT_OUTPUT_OFFSETS ? needs.row_offsets : is_asked_for(result, index);
@@ -75,8 +84,9 @@ void abut_allocate_list(abut_call *call, abut_result *result, abut_list_needs ne
   abut_buffer *buffers = result->buffers;
   for (int k = 0; k < ABUT_PAIR_OUTPUT_COUNT; ++k) {
     const output *array = &outputs[k];
-    void *data = abut_array_if(call, is_needed(result, needs, k), &buffers[k],
-                               max_elements(array, list->rows, list->capacity), array->width);
+    void *data =
+        abut_array_if(call, is_needed(result, needs, k), &buffers[k],
+                      max_elements(array, list->rows, list->systems, list->capacity), array->width);
     memcpy((char *)list + array->in_list, &data, sizeof data);
   }
   list->images = abut_array_if(call, needs.images, &buffers[ABUT_RESULT_IMAGES], list->capacity, 8);
@@ -129,14 +139,16 @@ void abut_check_buffers(abut_call *call, const abut_result *result, const abut_b
                                outputs[k].alignment, outputs[k].name);
 }
 
-void abut_use_callers_buffers(abut_result *result, const abut_buffers *buffers, int64_t rows) {
+void abut_use_callers_buffers(abut_result *result, const abut_buffers *buffers, int64_t rows,
+                              int64_t systems) {
   for (int k = 0; k < ABUT_PAIR_OUTPUT_COUNT; ++k) {
     const output *array = &outputs[k];
     void *data = pointer_at(buffers, array->in_buffers);
     assert(!result->buffers[k].data);
     if (data && is_asked_for(result, k))
       result->buffers[k] = (abut_buffer){
-          .data = data, .bytes = max_elements(array, rows, buffers->capacity) * array->width};
+          .data = data,
+          .bytes = max_elements(array, rows, systems, buffers->capacity) * array->width};
   }
 }
 
@@ -154,9 +166,9 @@ abut_copy_list abut_result_outputs(const abut_result *result) {
                                                                  : NULL;
     copies.items[copies.count++] = (abut_copy_item){
         .from = data,
-        .count = abut_up_to(
-            max_elements(array, list->owned_rows, list->padding.width ? slots : list->capacity),
-            actual),
+        .count = abut_up_to(max_elements(array, list->owned_rows, list->systems,
+                                         list->padding.width ? slots : list->capacity),
+                            actual),
         .width = array->width,
         .field = (int32_t)array->in_pairs};
   }

@@ -34,6 +34,8 @@ enum {
   ABUT_RESULT_ABSENT,
   ABUT_RESULT_WALL_STEP,
   ABUT_RESULT_PLACEMENTS,
+  ABUT_RESULT_QUERY_SYSTEMS,
+  ABUT_RESULT_QUERY_STARTS,
   ABUT_RESULT_BUFFERS
 };
 
@@ -95,7 +97,7 @@ static inline bool abut_wants_tags(const abut_result_options *options) {
 typedef struct abut_list_needs {
   bool row_offsets; /* `offsets`, and the `lengths` that are scanned to make them */
   bool row_indices; /* `i`, even in CSR */
-  bool images;
+  bool images, system_offsets;
 } abut_list_needs;
 
 /* Points `list` at arrays for `list->rows` rows and `list->capacity` entries. */
@@ -115,7 +117,8 @@ void abut_result_fail_for_memory(const abut_call *call, abut_result *result);
 void abut_check_buffers(abut_call *call, const abut_result *result, const abut_buffers *buffers);
 
 /* Makes an empty result use the caller's arrays in place of its own. */
-void abut_use_callers_buffers(abut_result *result, const abut_buffers *buffers, int64_t rows);
+void abut_use_callers_buffers(abut_result *result, const abut_buffers *buffers, int64_t rows,
+                              int64_t systems);
 
 /* Lists the state and the output arrays that the caller asked for. */
 abut_copy_list abut_result_outputs(const abut_result *result);

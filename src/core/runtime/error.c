@@ -12,7 +12,12 @@ static const char *const causes[] = {
     [ABUT_CAUSE_EXCLUSION_OFFSETS] = "its exclusion offsets descend or lie outside the exclusions",
     [ABUT_CAUSE_EXCLUSION] = "one of its exclusions names no particle",
     [ABUT_CAUSE_TAG] = "one of its exclusions has a tag above 3",
-    [ABUT_CAUSE_TYPE] = "its type has no row in the table of cutoffs",
+    [ABUT_CAUSE_TYPE] =
+        "its type has no row in the table of cutoffs, whose types count from the index base",
+    [ABUT_CAUSE_SYSTEM] = "its system is not one of the batch's, which count from the index base",
+    [ABUT_CAUSE_SYSTEM_ORDER] =
+        ("its system is below that of the one before: sort a batch by system"),
+    [ABUT_CAUSE_PERIODIC] = "its periodic axes are not a sum of ABUT_PERIODIC_*",
     [ABUT_CAUSE_LIVE_COUNT] = "the live count is negative or exceeds the count",
     [ABUT_CAUSE_BOX] = "a periodic box vector is NaN or infinite",
     [ABUT_CAUSE_FLAT_BOX] =
@@ -42,6 +47,7 @@ static const char *const causes[] = {
         ("it may reach over 1e6 periodic images of a mesh, or lies over 2^30 boxes from one"),
     [ABUT_CAUSE_WALL_CONTACTS] = ("it has more than 128 wall contacts: use a larger feature angle"),
     [ABUT_CAUSE_CAPACITY] = "too little capacity is reserved:",
+    [ABUT_CAUSE_WALL_CAPACITY] = "too little capacity is reserved for wall contacts:",
     [ABUT_CAUSE_WIDTH] = "the padded rows are too short: a width of",
     [ABUT_CAUSE_MAX_PAIRS] = "the search stopped early: there are more pairs than max_pairs",
     [ABUT_CAUSE_MEMORY] = "the step ran out of memory",
@@ -55,16 +61,31 @@ static const char *subject(uint64_t error_flag) {
   return error_flag & ABUT_FLAG_IN_QUERY ? "query" : "particle";
 }
 
+/* The error's index is that of the particle or the query, or if neither is to blame, the system's.
+ */
+static void report_in_system(uint64_t error_flag, int32_t base, abut_error *error) {
+  const int64_t packed = abut_index_of(error_flag) + 1;
+  const int64_t system = (packed >> 32) + base, index = (packed & UINT32_MAX) - 1;
+  const char *cause = causes[abut_cause_of(error_flag)];
+  if (index < 0)
+    abut_describe(error, abut_status_of(error_flag), "system %" PRId64 ": %s", system, cause);
+  else
+    abut_describe(error, abut_status_of(error_flag), "%s %" PRId64 ", in system %" PRId64 ": %s",
+                  subject(error_flag), index + base, system, cause);
+  error->index = index < 0 ? system : index + base;
+}
+
 abut_status abut_report_error(uint64_t error_flag, int64_t needed, int32_t base,
                               abut_error *error) {
   const abut_status status = abut_status_of(error_flag);
-  /* This undoes the packing of abut_error_flag. */
-  const int64_t index = (int64_t)(~error_flag >> 8) - 1;
+  const int64_t index = abut_index_of(error_flag);
   if (!error_flag || !error) return status;
   if (status == ABUT_ERROR_CAPACITY) {
     abut_describe(error, status, "%s %" PRId64 " is needed", causes[abut_cause_of(error_flag)],
                   needed);
     error->needed = needed;
+  } else if (error_flag & ABUT_FLAG_IN_SYSTEM) {
+    report_in_system(error_flag, base, error);
   } else if (index < 0) {
     abut_describe(error, status, "%s", causes[abut_cause_of(error_flag)]);
   } else {

@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 /* The causes are grouped by status, which abut_status_of relies on: first ABUT_ERROR_DATA, then
- * ABUT_ERROR_LIMIT, then two of ABUT_ERROR_CAPACITY, and then three with a status each. */
+ * ABUT_ERROR_LIMIT, then three of ABUT_ERROR_CAPACITY, and then three with a status each. */
 typedef enum abut_error_cause {
   ABUT_CAUSE_POSITION = 1,
   ABUT_CAUSE_RADIUS,
@@ -22,6 +22,9 @@ typedef enum abut_error_cause {
   ABUT_CAUSE_EXCLUSION,
   ABUT_CAUSE_TAG,
   ABUT_CAUSE_TYPE,
+  ABUT_CAUSE_SYSTEM,
+  ABUT_CAUSE_SYSTEM_ORDER,
+  ABUT_CAUSE_PERIODIC,
   ABUT_CAUSE_LIVE_COUNT,
   ABUT_CAUSE_BOX,
   ABUT_CAUSE_FLAT_BOX,
@@ -45,14 +48,16 @@ typedef enum abut_error_cause {
   ABUT_CAUSE_WALL_CONTACTS,
 
   ABUT_CAUSE_CAPACITY,
+  ABUT_CAUSE_WALL_CAPACITY,
   ABUT_CAUSE_WIDTH,
   ABUT_CAUSE_MAX_PAIRS,
   ABUT_CAUSE_MEMORY,
   ABUT_CAUSE_CANCELLED
 } abut_error_cause;
 
-/* This bit is set if the flag's index is that of a query point, not of a particle. */
-enum { ABUT_FLAG_IN_QUERY = 128 };
+/* The first bit is set if the flag also names a system of a batch, in the bits of its index from
+ * the 32nd on. The second is set if the index is that of a query point, not of a particle. */
+enum { ABUT_FLAG_IN_SYSTEM = 64, ABUT_FLAG_IN_QUERY = 128 };
 
 /* Packs an error flag. `index` counts from 0, or is -1 if no one element is to blame. */
 ABUT_INLINE uint64_t abut_error_flag(abut_error_cause cause, int64_t index) {
@@ -60,7 +65,15 @@ ABUT_INLINE uint64_t abut_error_flag(abut_error_cause cause, int64_t index) {
 }
 
 ABUT_INLINE abut_error_cause abut_cause_of(uint64_t error_flag) {
-  return (abut_error_cause)(error_flag & (ABUT_FLAG_IN_QUERY - 1));
+  return (abut_error_cause)(error_flag & (ABUT_FLAG_IN_SYSTEM - 1));
+}
+
+/* Undoes the packing of abut_error_flag. */
+ABUT_INLINE int64_t abut_index_of(uint64_t error_flag) { return (int64_t)(~error_flag >> 8) - 1; }
+
+/* Adds a system, which counts from 0, to an error flag that is not 0. */
+ABUT_INLINE uint64_t abut_in_system(uint64_t error_flag, int32_t system) {
+  return (error_flag - ((uint64_t)system << 40)) | ABUT_FLAG_IN_SYSTEM;
 }
 
 ABUT_INLINE abut_status abut_status_of(uint64_t error_flag) {

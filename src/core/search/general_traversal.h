@@ -238,8 +238,8 @@ ABUT_INLINE abut_hit_masks abut_test_mask(const abut_search_args *args, abut_var
     const int answer = abut_prefilter_test(&traversal->prefilter, &args->grid.view, sorted_index);
     if (answer == ABUT_OUTSIDE || sorted_index == self) continue;
     const int32_t j = args->grid.view.order[sorted_index];
-    const int row_mask =
-        abut_test_pair(args, variant, &query_image, j, answer == ABUT_INSIDE && !traversal->exact);
+    const int row_mask = abut_test_pair(args, args->grid.box, variant, &query_image, j,
+                                        answer == ABUT_INSIDE && !traversal->exact);
     if (!row_mask ||
         (traversal->cells.kind == ABUT_CELLS_WIDE && !abut_traversal_contains(args, traversal, j)))
       continue;

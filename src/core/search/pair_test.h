@@ -8,6 +8,7 @@
 #include "core/search/image.h"
 #include "core/search/search_args.h"
 #include <abut/abut.h>
+#include <abut/detail/box.h>
 #include <abut/detail/compiler.h>
 #include <abut/detail/grid.h>
 #include <abut/detail/pair_rule.h>
@@ -59,14 +60,14 @@ ABUT_INLINE int abut_owns_ghost_pair(const abut_search_args *args, int32_t i, in
 
 /* Applies the pair rule, and returns a row mask. Each direction has its own test, since a gather
  * reach is not symmetric. With `by_vector`, the vector towards the ghost must also be positive. */
-ABUT_INLINE int abut_test_exact(const abut_search_args *args, abut_variant variant,
-                                const abut_query_image *query_image, int32_t j, bool by_vector) {
+ABUT_INLINE int abut_test_exact(const abut_search_args *args, const abut_box *box,
+                                abut_variant variant, const abut_query_image *query_image,
+                                int32_t j, bool by_vector) {
   const abut_view *view = &args->grid.view;
   const abut_point from = abut_get_point(&args->queries, query_image->i),
                    to = abut_get_point(&view->particles, j);
   abut_separation separation;
-  if (!abut_separate(args->grid.box, variant.periodic, &from, &to, query_image->image,
-                     &separation)) {
+  if (!abut_separate(box, variant.periodic, &from, &to, query_image->image, &separation)) {
     abut_set_error(args->error_flag,
                    args->list_kind == ABUT_KIND_QUERIES
                        ? abut_error_flag(ABUT_CAUSE_SHIFT, query_image->i) | ABUT_FLAG_IN_QUERY
@@ -87,8 +88,9 @@ ABUT_INLINE int abut_test_exact(const abut_search_args *args, abut_variant varia
 
 /* Returns the row mask of candidate j, which is 0 if it is no pair. `known_inside` says that the
  * prefilter has proved it within reach, which usually spares the float64 test. */
-ABUT_INLINE int abut_test_pair(const abut_search_args *args, abut_variant variant,
-                               const abut_query_image *query_image, int32_t j, bool known_inside) {
+ABUT_INLINE int abut_test_pair(const abut_search_args *args, const abut_box *box,
+                               abut_variant variant, const abut_query_image *query_image, int32_t j,
+                               bool known_inside) {
   int ownership = 1, row_mask = ABUT_ROW_I;
   if (variant.has_radii_or_filters) {
     if (args->has_filters &&
@@ -103,7 +105,7 @@ ABUT_INLINE int abut_test_pair(const abut_search_args *args, abut_variant varian
     known_inside = known_inside && ownership > 0 &&
                    !(query_image->adds_reverse && args->rule.kind == ABUT_REACH_GATHER);
   }
-  if (!known_inside) row_mask = abut_test_exact(args, variant, query_image, j, ownership < 0);
+  if (!known_inside) row_mask = abut_test_exact(args, box, variant, query_image, j, ownership < 0);
   if (variant.has_radii_or_filters && query_image->adds_reverse)
     row_mask &=
         (query_image->i < args->owned_rows) * ABUT_ROW_I | (j < args->owned_rows) * ABUT_ROW_J;

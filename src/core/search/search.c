@@ -1,7 +1,8 @@
 /* The flow of a search. An unsorted half pair list is appended to in one pass. ABUT_LAYOUT_COUNTS
  * stores no entries, and takes only a count pass. Any other list is made of rows, one for each
  * query: a count pass finds their lengths, a scan gives their offsets, and a fill pass writes them.
- * Padded rows have fixed places, and take only the fill.
+ * Padded rows have fixed places, and take only the fill. A tree has passes of its own, and never
+ * appends.
  *
  * The total is the number of entries in the list. `lengths` is an internal array of the entries in
  * each row. `counts` is the caller's output of each query's neighbours, which differs from
@@ -29,12 +30,16 @@
 #include "core/runtime/scan.h"
 #include "core/runtime/step_handle.h"
 #include "core/runtime/timer.h"
+#include "core/tree/system_kernels.h"
+#include "core/tree/tree.h"
+#include "core/tree/tree_query.h"
 #include <abut/abut.h>
 #include <abut/detail/compiler.h>
 #include <abut/detail/grid.h>
 #include <abut/detail/pair_rule.h>
 #include <abut/detail/prefilter.h>
 #include <assert.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -54,7 +59,9 @@ typedef struct search {
   void *scan_scratch;
   bool full;    /* Each row holds all its query's neighbours, so `lengths` equals `counts`. */
   bool appends; /* The list is made in one pass. */
-  bool padded;
+  bool padded, nearest;
+  const abut_tree *tree;       /* null for a cell list */
+  int32_t *system_of, *starts; /* of the rows of a batch, as in abut_tree */
 } search;
 
 abut_search_args abut_search_of(const abut_grid *grid, const abut_rule *rule, abut_list_kind kind) {
@@ -104,14 +111,20 @@ static search choose_passes(abut_call *call, const abut_grid *grid, const abut_r
   search s = {.call = call,
               .result = result,
               .list = result->list,
-              .grid_scratch = &grid->buffers[ABUT_GRID_SCRATCH]};
-  s.full = options->flags & ABUT_LIST_FULL || request->queries ||
+              .grid_scratch = &grid->buffers[ABUT_GRID_SCRATCH],
+              .nearest = request->rule.kind == ABUT_REACH_NEAREST,
+              .tree = grid->is_tree ? &grid->tree : NULL,
+              .system_of = grid->tree.system_of,
+              .starts = grid->tree.starts};
+  s.full = options->flags & ABUT_LIST_FULL || request->queries || s.nearest ||
            request->rule.kind == ABUT_REACH_GATHER;
-  s.appends = options->layout == ABUT_LAYOUT_PAIRS && !s.full && !sorted;
+  s.appends = options->layout == ABUT_LAYOUT_PAIRS && !s.full && !sorted && !s.tree;
   s.padded = options->layout == ABUT_LAYOUT_PADDED;
   s.needs.row_offsets = options->layout != ABUT_LAYOUT_COUNTS && !s.appends && !s.padded;
   s.needs.row_indices =
-      !s.padded && (request->needs_row_indices || needs_row_indices(call, result));
+      !s.padded && !s.tree && (request->needs_row_indices || needs_row_indices(call, result));
+  s.needs.system_offsets = s.system_of && s.needs.row_offsets;
+  s.list.systems = s.needs.system_offsets ? grid->tree.system_count : 0;
   s.needs.images = grid->cell_list.periodic && abut_has_geometry(result);
   s.list.rows = (int32_t)request->rows;
   s.list.owned_rows = (int32_t)(request->rows - request->ghost_rows);
@@ -123,11 +136,12 @@ static search choose_passes(abut_call *call, const abut_grid *grid, const abut_r
   s.list.padding = padding_of(options, s.list.owned_rows);
   /* Ghosts come last, so a half list by index has each of their pairs in the owned particle's row.
    */
-  const bool by_index = sorted || (request->ghost_rows && !s.appends);
+  const bool by_index = sorted || s.tree || (request->ghost_rows && !s.appends);
   /* A first guess at the capacity saves a second pass over sparse contacts. */
   if (s.appends && !s.list.capacity && call->mode == ABUT_CALL_GROWING)
     s.list.capacity = 4 * request->rows;
-  s.args = abut_search_of(grid, &request->rule,
+  const abut_rule rule = abut_pair_rule_of(request->rule);
+  s.args = abut_search_of(grid, &rule,
                           request->queries ? ABUT_KIND_QUERIES
                           : s.full         ? ABUT_KIND_FULL
                           : by_index       ? ABUT_KIND_HALF_BY_INDEX
@@ -142,11 +156,15 @@ static search choose_passes(abut_call *call, const abut_grid *grid, const abut_r
 
 static void prepare_queries(search *s, const abut_particles *queries) {
   s->queries = abut_store_prepare(s->call, &s->result->store, queries, &s->args.rule);
-  s->args.nearest_images = &s->list.state->query_facts.nearest_images;
+  if (!s->tree) s->args.nearest_images = &s->list.state->query_facts.nearest_images;
   s->args.fit_stencils = &s->list.state->query_facts.fit_stencils;
   s->queries.targets = s->args.grid.view.particles.count;
   s->args.queries = s->queries.to;
   s->args.has_filters |= s->queries.to.has_filters;
+  if (!s->system_of) return;
+  abut_buffer *buffers = s->result->buffers;
+  s->system_of = abut_array(s->call, &buffers[ABUT_RESULT_QUERY_SYSTEMS], queries->count, 4);
+  s->starts = abut_array(s->call, &buffers[ABUT_RESULT_QUERY_STARTS], s->tree->system_count + 1, 4);
 }
 
 /* The involved particles are those with a neighbour. They are selected in groups of rows. */
@@ -194,16 +212,31 @@ static search prepare(abut_call *call, const abut_grid *grid, const abut_request
   if (request->queries) prepare_queries(&s, request->queries);
   s.args.ghosts_once = request->ghosts_once && s.args.has_filters;
   allocate_entries(&s);
-  abut_allocate_search_scratch(call, &buffers[ABUT_RESULT_SEARCH_SCRATCH], s.list.rows, &s.args);
+  if (!s.tree)
+    abut_allocate_search_scratch(call, &buffers[ABUT_RESULT_SEARCH_SCRATCH], s.list.rows, &s.args);
   if (s.list.involved) prepare_involved(&s);
   if (abut_ok(call) && (s.list.involved || s.needs.row_offsets))
     s.scan_scratch = abut_array(call, &buffers[ABUT_RESULT_SCAN_SCRATCH],
                                 abut_backend_of(call)->scan_scratch(call, s.list.rows), 1);
-  if (s.needs.row_offsets) s.cache = prepare_count_cache(&s);
+  if (s.needs.row_offsets && !s.tree) s.cache = prepare_count_cache(&s);
   return s;
 }
 
-static void ingest_queries(search *s) {
+static void ingest_tree_queries(const search *s) {
+  const int64_t count = s->queries.to.count;
+  const abut_member_args args = {.ingest = s->queries,
+                                 .tree = *s->tree,
+                                 .system_of = s->system_of,
+                                 .starts = s->starts,
+                                 .error_flag = s->args.error_flag,
+                                 .in_query = ABUT_FLAG_IN_QUERY,
+                                 .has_reach = !s->nearest};
+  abut_enqueue_ingest(s->call, &s->queries);
+  if (s->system_of) ABUT_FOR_EACH(s->call, abut_assign_system, &args, abut_exactly(count + 1));
+  ABUT_FOR_EACH(s->call, abut_check_tree_query, &args, abut_exactly(ABUT_MAX(count, 1)));
+}
+
+static void ingest_grid_queries(search *s) {
   const abut_query_check_args check = {.queries = s->args.queries,
                                        .bound = s->args.bound,
                                        .box = s->args.grid.box,
@@ -215,6 +248,17 @@ static void ingest_queries(search *s) {
   ABUT_FOR_EACH(s->call, abut_check_query, &check, abut_exactly(ABUT_MAX(check.queries.count, 1)));
   if (abut_backend_of(s->call)->order_queries)
     ABUT_RUN(s->call, order_queries, &s->queries, &s->args);
+}
+
+static void ingest_queries(search *s) { s->tree ? ingest_tree_queries(s) : ingest_grid_queries(s); }
+
+/* Completes the arguments of a pass over a tree, and runs it. */
+static void search_tree(const search *s, abut_tree_pass pass) {
+  pass.tree = *s->tree;
+  pass.system_of = s->system_of;
+  pass.list = s->list;
+  pass.missing_distance = s->nearest ? INFINITY : 0;
+  ABUT_RUN(s->call, search_tree, &pass);
 }
 
 /* Returns where the passes store each entry's image, or null if they need not. On a device only the
@@ -232,6 +276,10 @@ static void zero_rows(const search *s, int32_t *values) {
  * writes it, or if several queries add to it. */
 static void run_count_pass(const search *s, const abut_search_args *args,
                            const abut_count_output *output) {
+  if (s->tree) {
+    search_tree(s, (abut_tree_pass){.search = *args, .kind = ABUT_TREE_COUNT, .count = *output});
+    return;
+  }
   if (abut_may_add_reverse_pairs(args) || args->queries.roles) zero_rows(s, output->row_lengths);
   ABUT_RUN(s->call, count_rows, args, output);
 }
@@ -298,7 +346,8 @@ static void grow(search *s, int64_t capacity) {
   assert(s->call->mode == ABUT_CALL_GROWING);
   s->list.capacity = capacity;
   allocate_entries(s);
-  if (s->needs.row_offsets) prepare_count_cache(s); /* so that the next search allocates nothing */
+  /* This makes sure that the next search allocates nothing. */
+  if (s->needs.row_offsets && !s->tree) prepare_count_cache(s);
   s->cache.capacity = 0;
   s->cache.spare_entries = NULL;
 }
@@ -338,32 +387,44 @@ static void scan_rows(const search *s) {
                                .scratch = s->scan_scratch};
   abut_begin_stage(s->call, ABUT_STAGE_OFFSETS);
   ABUT_RUN(s->call, scan, &scan);
+  const abut_system_offset_args systems = {s->list, s->starts};
+  if (s->needs.system_offsets)
+    ABUT_FOR_EACH(s->call, abut_write_system_offset, &systems, abut_exactly(s->list.systems + 1));
 }
 
 /* After the scan the lengths are free, so the fill counts each row's claims in them. */
+static abut_fill_output fill_output_of(const search *s) {
+  const abut_list *list = &s->list;
+  return (abut_fill_output){.offsets = list->offsets,
+                            .j = list->j,
+                            .images = stored_images(s),
+                            .lengths = list->lengths,
+                            .cache = s->cache,
+                            .base = list->base,
+                            .sorted = s->result->options.flags & ABUT_LIST_SORTED && !s->nearest,
+                            .sort_scratch = s->result->buffers[ABUT_RESULT_SORT_SCRATCH].data,
+                            .padding = list->padding,
+                            .total = s->total,
+                            .needed_width = &list->state->needed_width};
+}
+
 static void fill_rows(const search *s) {
   const abut_list *list = &s->list;
-  const abut_fill_output output = {.offsets = list->offsets,
-                                   .j = list->j,
-                                   .images = stored_images(s),
-                                   .lengths = list->lengths,
-                                   .cache = s->cache,
-                                   .base = list->base,
-                                   .sorted = s->result->options.flags & ABUT_LIST_SORTED,
-                                   .sort_scratch =
-                                       s->result->buffers[ABUT_RESULT_SORT_SCRATCH].data,
-                                   .padding = list->padding,
-                                   .total = s->total,
-                                   .needed_width = &list->state->needed_width};
+  const abut_fill_output output = fill_output_of(s);
   abut_search_args args = s->args;
   if (!s->padded)
     args.error_flag = &list->state->status.error; /* The status is already published. */
   abut_begin_stage(s->call, ABUT_STAGE_SEARCH);
-  if (abut_may_add_reverse_pairs(&args) || args.list_kind == ABUT_KIND_QUERIES ||
-      (s->padded && args.queries.roles))
-    zero_rows(s, output.lengths);
-  ABUT_RUN(s->call, fill_rows, &args, &output);
-  if (list->i && !(abut_has_geometry(s->result) && abut_backend_of(s->call)->device))
+  if (s->tree) {
+    const abut_tree_pass_kind kind = s->nearest ? ABUT_TREE_NEAREST : ABUT_TREE_FILL;
+    search_tree(s, (abut_tree_pass){.search = args, .kind = kind, .fill = output});
+  } else {
+    if (abut_may_add_reverse_pairs(&args) || args.list_kind == ABUT_KIND_QUERIES ||
+        (s->padded && args.queries.roles))
+      zero_rows(s, output.lengths);
+    ABUT_RUN(s->call, fill_rows, &args, &output);
+  }
+  if (list->i && (s->tree || !(abut_has_geometry(s->result) && abut_backend_of(s->call)->device)))
     ABUT_RUN(s->call, expand_row_indices, list);
 }
 
@@ -374,7 +435,12 @@ static void compute_geometry(const search *s) {
                                    .rule = s->args.rule,
                                    .box = s->args.grid.box};
   abut_begin_stage(s->call, ABUT_STAGE_GEOMETRY);
-  ABUT_RUN(s->call, compute_geometry, &args, abut_up_to(s->list.capacity, &s->list.state->listed));
+  if (s->tree)
+    search_tree(s, (abut_tree_pass){
+                       .search = s->args, .kind = ABUT_TREE_GEOMETRY, .fill = fill_output_of(s)});
+  else
+    ABUT_RUN(s->call, compute_geometry, &args,
+             abut_up_to(s->list.capacity, &s->list.state->listed));
 }
 
 static void tag_entries(const search *s) {

@@ -228,7 +228,7 @@ ABUT_INLINE void abut_finalize_walls(const abut_wall_pass *pass, int64_t unused_
   uint64_t error = pass->step->error_flag ? pass->step->error_flag : state->status.pending;
   (void)unused_index;
   if (!error && count > pass->list.capacity && (pass->reserved || pass->kind == ABUT_WALL_APPEND))
-    error = abut_error_flag(ABUT_CAUSE_CAPACITY, -1);
+    error = abut_error_flag(ABUT_CAUSE_WALL_CAPACITY, -1);
   abut_end_step(&state->status, error, count, pass->reserved);
   ABUT_PUBLISH_STATUS(state);
   state->summary.count = error ? 0 : count;

@@ -40,7 +40,8 @@ ABUT_INLINE uint32_t test_hits(pair_buffer *buffer, uint32_t count, int32_t i, b
     const int32_t entry = hits[k] >= 0 ? hits[k] : ~hits[k], j = indices[entry];
     abut_query_image query_image = {.i = i, .adds_reverse = adds_reverse};
     if (images) expand_image(images[entry], query_image.image);
-    const int row_mask = abut_test_pair(args, variant, &query_image, j, known_inside);
+    const int row_mask =
+        abut_test_pair(args, args->grid.box, variant, &query_image, j, known_inside);
     if (row_mask & ABUT_ROW_J) add_reverse_pair(buffer, &query_image, j);
     if (buffer->writes_images) set_images(buffer, kept, 1, abut_pack_image(query_image.image));
     hits[kept] = j;

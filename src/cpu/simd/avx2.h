@@ -13,6 +13,10 @@ ABUT_INLINE vint vmini(vint a, vint b) { return (vint)_mm256_min_epi32((__m256i)
 ABUT_INLINE vint vmaxi(vint a, vint b) { return (vint)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 ABUT_INLINE uint32_t sign_mask(vint a) { return (uint32_t)_mm256_movemask_ps((__m256)a); }
 ABUT_INLINE uint32_t count_lanes(uint32_t mask) { return (uint32_t)__builtin_popcount(mask); }
+ABUT_INLINE vdouble vmaxd(vdouble a, vdouble b) { return _mm256_max_pd(a, b); }
+ABUT_INLINE uint32_t at_most(vdouble a, vdouble b) {
+  return (uint32_t)_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ));
+}
 
 /* AVX2 has no compress instruction, so set_lanes holds a permutation for each 8-bit mask: the
  * numbers of its set lanes, one to a byte. Lane k goes in the byte numbered by how many lower lanes

@@ -13,6 +13,8 @@ ABUT_INLINE vint vmini(vint a, vint b) { return (vint)_mm512_min_epi32((__m512i)
 ABUT_INLINE vint vmaxi(vint a, vint b) { return (vint)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 ABUT_INLINE uint32_t sign_mask(vint a) { return _mm512_movepi32_mask((__m512i)a); }
 ABUT_INLINE uint32_t count_lanes(uint32_t mask) { return (uint32_t)__builtin_popcount(mask); }
+ABUT_INLINE vdouble vmaxd(vdouble a, vdouble b) { return _mm512_max_pd(a, b); }
+ABUT_INLINE uint32_t at_most(vdouble a, vdouble b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
 
 /* This compresses in a register and then stores, because compressing straight to memory is very
  * slow on Zen 4. */

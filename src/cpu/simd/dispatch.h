@@ -40,6 +40,10 @@ extern const abut_loops abut_portable_loops, abut_avx2_loops, abut_avx512_loops;
 extern abut_worker *const abut_portable_wall_search, *const abut_avx2_wall_search,
                                                          *const abut_avx512_wall_search;
 
+/* These are workers over items, given an abut_tree_pass. tree_loops.c defines them. */
+extern abut_worker *const abut_portable_tree_search, *const abut_avx2_tree_search,
+                                                         *const abut_avx512_tree_search;
+
 /* Yields the address of the table abut_ISA_name, for an ABUT_ISA_*. */
 #ifdef __x86_64__
 #define ABUT_TABLE_FOR(isa, name)                                                                  \

@@ -19,6 +19,14 @@ ABUT_INLINE vfloat multiply_add(vfloat a, vfloat b, vfloat c) { return a * b + c
 ABUT_INLINE vfloat vmaxf(vfloat a, vfloat b) { return (vfloat)choose(a > b, (vint)a, (vint)b); }
 ABUT_INLINE vint vmini(vint a, vint b) { return choose(a < b, a, b); }
 ABUT_INLINE vint vmaxi(vint a, vint b) { return choose(a > b, a, b); }
+ABUT_INLINE vdouble vmaxd(vdouble a, vdouble b) {
+  return (vdouble)choose((vint)(a > b), (vint)a, (vint)b);
+}
+
+/* Returns the mask of the wide lanes in which a <= b. */
+ABUT_INLINE uint32_t at_most(vdouble a, vdouble b) {
+  return (uint32_t)((a[0] <= b[0]) | (a[1] <= b[1]) << 1);
+}
 
 /* Returns the mask of the lanes whose sign bit is set. Each lane is reduced to its own bit of the
  * mask, and the lanes are then ORed together. */

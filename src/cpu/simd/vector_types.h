@@ -22,6 +22,15 @@ typedef float vfloat __attribute__((vector_size(4 * LANES)));
 typedef int32_t vint __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vuint __attribute__((vector_size(4 * LANES)));
 
+/* These have half as many lanes, of 64 bits. */
+enum { WIDE_LANES = LANES / 2 };
+typedef double vdouble __attribute__((vector_size(4 * LANES)));
+typedef vdouble unaligned_vdouble __attribute__((aligned(8), may_alias));
+
+ABUT_INLINE vdouble load_doubles(const double *from) { return *(const unaligned_vdouble *)from; }
+ABUT_INLINE void store_doubles(double *to, vdouble values) { *(unaligned_vdouble *)to = values; }
+ABUT_INLINE vdouble broadcast_double(double value) { return value - (vdouble){0}; }
+
 #define UNROLLED _Pragma("GCC unroll 16")
 
 /* These types may lie at any multiple of four bytes, and may alias other types. */

@@ -171,11 +171,6 @@ __global__ void __launch_bounds__(threads, resident_blocks)
   });
 }
 
-bool has_only_shifts(const abut_list &list) {
-  return list.images && list.shift && !list.vector && !list.vector32 && !list.distance &&
-         !list.distance32 && !list.overlap && !list.overlap32 && !list.touching;
-}
-
 bool is_plain(const abut_particle_data &particles) {
   return particles.is_float32 && !particles.has_radii;
 }
@@ -190,7 +185,7 @@ void abut_cuda_compute_geometry(abut_call *call, const abut_geometry_args *args,
   const abut_list &list = args->list;
   const bool plain = is_plain(args->from) && is_plain(args->to);
   with_row_source(list, list.i && !list.offsets, [&](auto source) {
-    if (plain && has_only_shifts(list))
+    if (plain && abut_has_only_shifts(&list))
       return launch(call, compute_shifts<source()>,
                     grid_stride_shape(call, slots.capacity, threads), *args, slots);
     with_flag(list.images, [&](auto periodic) {

@@ -41,8 +41,8 @@ __device__ __noinline__ abut_hit_masks test_hits(const abut_search_args *args,
   for (uint32_t rest = mask; rest;) {
     const uint32_t bit = abut_highest_bit(rest);
     const int32_t j = __ldg(args->grid.view.order + (first + bit));
-    const int row_mask =
-        abut_test_pair(args, {Periodic, HasRadiiOrFilters}, &query_image, j, inside);
+    const int row_mask = abut_test_pair(args, args->grid.box, {Periodic, HasRadiiOrFilters},
+                                        &query_image, j, inside);
     rest ^= 1U << bit;
     if (!(row_mask & ABUT_ROW_I)) hits.row_i ^= 1U << bit;
     if (HasRadiiOrFilters && row_mask & ABUT_ROW_J) hits.row_j |= 1U << bit;

@@ -13,4 +13,7 @@
 #include <math.h>
 #include <string.h>
 
+/* Checks that a call is refused, with a message that has one of the alternatives in `words`. */
+#define REFUSED_FOR(words, ...) (RETURNS(ABUT_ERROR_ARGUMENT, __VA_ARGS__), ERROR_NAMES(-1, words))
+
 #endif
