@@ -184,6 +184,18 @@ VARIANTS: dict[str, Callable[[Scene], Scene]] = {
 }
 
 
+def structures(count: int, atoms: int) -> tuple[Reals, NDArray[np.int64], Reals]:
+    """Makes periodic cubes at 0.08 atoms a cubic angstrom, for a cutoff of 6.
+
+    It returns the positions, each atom's system, and the cubes' sides.
+    """
+    rng = np.random.default_rng(1)
+    sizes = rng.integers(atoms * 4 // 5, atoms * 6 // 5 + 1, count)
+    sides = ((sizes / 0.08) ** (1 / 3)).astype(np.float32)
+    parts = [_uniform(rng, size, side) for size, side in zip(sizes, sides, strict=True)]
+    return np.concatenate(parts), np.repeat(np.arange(count), sizes), sides
+
+
 def make(name: str) -> Scene:
     try:
         kind, count, *variants = name.split("-")

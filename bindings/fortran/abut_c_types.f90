@@ -14,6 +14,7 @@ module abut_c_types
     ABUT_ISA_AVX512 = 3
   integer(c_int32_t), parameter :: ABUT_SORT_AUTO = 0, ABUT_SORT_RADIX = 1, &
     ABUT_SORT_COUNTING = 2
+  integer(c_int32_t), parameter :: ABUT_ALLOCATOR_STREAM_ORDERED = 1
   integer(c_int32_t), parameter :: ABUT_GRID_DEVICE = 1, ABUT_GRID_TIMED = 2, ABUT_GRID_VISITS = 4
   integer(c_int32_t), parameter :: ABUT_FLOAT64 = 0, ABUT_FLOAT32 = 1
   integer(c_int32_t), parameter :: ABUT_MEMORY_HOST = 0, ABUT_MEMORY_DEVICE = 1
@@ -22,7 +23,8 @@ module abut_c_types
   integer(c_int32_t), parameter :: ABUT_ROLE_OWNED = 0, ABUT_ROLE_GHOST = 1, &
     ABUT_ROLE_INACTIVE = 2
   integer(c_int32_t), parameter :: ABUT_REACH_AUTO = 0, ABUT_REACH_CUTOFF = 1, &
-    ABUT_REACH_CONTACT = 2, ABUT_REACH_LARGEST = 3, ABUT_REACH_GATHER = 4, ABUT_REACH_TYPES = 5
+    ABUT_REACH_CONTACT = 2, ABUT_REACH_LARGEST = 3, ABUT_REACH_GATHER = 4, ABUT_REACH_TYPES = 5, &
+    ABUT_REACH_NEAREST = 6
   integer(c_int32_t), parameter :: ABUT_LAYOUT_PAIRS = 0, ABUT_LAYOUT_CSR = 1, &
     ABUT_LAYOUT_COUNTS = 2, ABUT_LAYOUT_PADDED = 3, ABUT_LAYOUT_WALL_CONTACTS = 4, &
     ABUT_LAYOUT_NEAR_WALLS = 5
@@ -61,9 +63,10 @@ module abut_c_types
   end type
 
   type, bind(c) :: abut_allocator
-    integer(c_int64_t) :: size = 32
+    integer(c_int64_t) :: size = 40
     type(c_funptr) :: allocate = c_null_funptr, release = c_null_funptr
     type(c_ptr) :: user = c_null_ptr
+    integer(c_int32_t) :: flags = 0, unused = 0
   end type
 
   type, bind(c) :: abut_grid_options
@@ -83,7 +86,7 @@ module abut_c_types
   end type
 
   type, bind(c) :: abut_particles
-    integer(c_int64_t) :: size = 200
+    integer(c_int64_t) :: size = 232
     integer(c_int64_t) :: count = 0
     integer(c_int32_t) :: type = 0, memory = 0, dimensions = 0, periodic = 0
     type(c_ptr) :: x = c_null_ptr, y = c_null_ptr, z = c_null_ptr
@@ -98,6 +101,9 @@ module abut_c_types
     integer(c_int64_t) :: exclusion_count = 0
     type(c_ptr) :: excluded_ids = c_null_ptr, exclusion_tags = c_null_ptr, types = c_null_ptr
     integer(c_int64_t) :: ghost_count = 0
+    type(c_ptr) :: systems = c_null_ptr
+    integer(c_int64_t) :: system_count = 0
+    type(c_ptr) :: boxes = c_null_ptr, periodic_axes = c_null_ptr
   end type
 
   type, bind(c) :: abut_row_block
@@ -138,7 +144,7 @@ module abut_c_types
   end type
 
   type, bind(c) :: abut_pairs
-    integer(c_int64_t) :: size = 232
+    integer(c_int64_t) :: size = 240
     integer(c_int64_t) :: count = 0, involved_count = 0, rows = 0
     integer(c_int32_t) :: rebuild_due = 0, memory = 0
     type(c_ptr) :: summary = c_null_ptr, i = c_null_ptr, j = c_null_ptr, offsets = c_null_ptr, &
@@ -150,10 +156,11 @@ module abut_c_types
       overlap32 = c_null_ptr, tag = c_null_ptr
     type(c_ptr) :: wall = c_null_ptr, triangle = c_null_ptr, point = c_null_ptr, &
       normal = c_null_ptr, barycentric = c_null_ptr, local_point = c_null_ptr
+    type(c_ptr) :: system_offsets = c_null_ptr
   end type
 
   type, bind(c) :: abut_buffers
-    integer(c_int64_t) :: size = 200
+    integer(c_int64_t) :: size = 208
     integer(c_int64_t) :: capacity = 0
     integer(c_int32_t) :: flags = 0, unused = 0
     type(c_ptr) :: i = c_null_ptr, j = c_null_ptr, offsets = c_null_ptr, counts = c_null_ptr, &
@@ -163,6 +170,7 @@ module abut_c_types
       overlap32 = c_null_ptr, tag = c_null_ptr
     type(c_ptr) :: wall = c_null_ptr, triangle = c_null_ptr, point = c_null_ptr, &
       normal = c_null_ptr, barycentric = c_null_ptr, local_point = c_null_ptr
+    type(c_ptr) :: system_offsets = c_null_ptr
   end type
 
   type, bind(c) :: abut_tracker_options

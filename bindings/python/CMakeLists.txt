@@ -33,7 +33,7 @@ get_directory_property(warnings COMPILE_OPTIONS)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 set(CMAKE_COMPILE_WARNING_AS_ERROR OFF)
 nanobind_add_module(abut_python FREE_THREADED NB_SUPPRESS_WARNINGS
-                    native/input.cpp native/interrupt.cpp native/module.cpp native/output.cpp
+                    native/allocator.cpp native/input.cpp native/interrupt.cpp native/module.cpp native/output.cpp
                     native/tracker.cpp native/walls.cpp)
 target_compile_options(abut_python PRIVATE ${warnings})
 target_link_libraries(abut_python PRIVATE abut::static)

@@ -24,7 +24,8 @@ def read_block(path: Path, heading: str, columns: int) -> Array:
 def outline(vertices: Array) -> Array:
     """Returns the edges, in x and z, of the triangles that are not in the drum's flat ends."""
     triangles = vertices.reshape(-1, 3, 3)
-    return triangles[np.ptp(triangles[:, :, 1], axis=1) > 0][:, :, ::2]
+    edges: Array = triangles[np.ptp(triangles[:, :, 1], axis=1) > 0][:, :, ::2]
+    return edges
 
 
 def main() -> None:

@@ -120,16 +120,26 @@ ABUT_API abut_status abut_get_device_info(int32_t device, abut_device_info *info
 
 /* ---- Grids ----------------------------------------------------------------------------------- */
 
+enum {
+  /* The device allocator orders the reuse of memory after the work so far on the grid's stream, as
+   * cudaFreeAsync and the allocators of CuPy and PyTorch do. The library then does not wait before
+   * a release. The grid and its handles must all stay on that stream. */
+  ABUT_ALLOCATOR_STREAM_ORDERED = 1
+};
+
 /* `allocate` returns null on failure; any alignment will do. Both functions may be called from
  * any thread that uses a handle, until the last handle made from the grid is destroyed. A ticket
  * that is destroyed from a callback is released after its last callback has returned.
- * Before it releases device or pinned memory to an allocator the library waits for the whole
- * device, which CUDA does not allow while a stream is being captured. */
+ * Before it releases device or pinned memory to an allocator that is not stream-ordered, the
+ * library waits for the whole device, which CUDA does not allow while a stream is being captured.
+ */
 typedef struct abut_allocator {
   int64_t size;
   void *(*allocate)(void *user, int64_t bytes);
   void (*release)(void *user, void *pointer, int64_t bytes);
   void *user;
+  uint32_t flags; /* ABUT_ALLOCATOR_* */
+  int32_t unused;
 } abut_allocator;
 
 /* These say how the CUDA back end puts particles in cell order. A build too large for COUNTING,

@@ -1,5 +1,6 @@
 #include "api/context.h"
 
+#include "api/validate.h"
 #include "common/error_format.h"
 #include "common/sized_struct.h"
 #include "core/backend.h"
@@ -38,6 +39,8 @@ const abut_backend *abut_find_cuda(abut_error *error) {
 static abut_status take_allocator(const abut_allocator *allocator, abut_allocator *to,
                                   abut_error *error) {
   ABUT_TRY(ABUT_TAKE(to, allocator, error));
+  ABUT_TRY(abut_check_range(to->flags, ABUT_ALLOCATOR_STREAM_ORDERED, "allocator->flags", error));
+  ABUT_TRY(abut_check_range(to->unused, 0, "allocator->unused", error));
   if (!allocator || (to->allocate && to->release)) return ABUT_OK;
   return ABUT_REFUSE(error, "an allocator needs both allocate and release");
 }

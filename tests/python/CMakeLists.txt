@@ -14,6 +14,8 @@ add_python_test(cuda gpu ${pytest} -m gpu)
 # The benchmark fails unless all its ways of stepping agree.
 add_python_test(benchmark "" python_steps --counts 500)
 add_python_test(walls_benchmark "" python_walls --counts 500)
+add_python_test(calls_benchmark "" python_calls --scale 0.002 --seconds 0.001)
 add_python_test(uneven_scenes "" uneven_scenes --count 2e3 --repetitions 1)
-set_property(TEST python.benchmark python.walls_benchmark python.uneven_scenes APPEND PROPERTY
+set_property(TEST python.benchmark python.walls_benchmark python.calls_benchmark
+             python.uneven_scenes APPEND PROPERTY
   ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_prepend:${PROJECT_SOURCE_DIR}/benchmarks)

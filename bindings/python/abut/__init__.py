@@ -16,8 +16,9 @@ from ._errors import (
 )
 from ._grid import Grid
 from ._native import version as __version__
-from ._one_shot import counts, neighbours, padded, pairs
+from ._one_shot import counts, nearest, neighbours, padded, pairs
 from ._particles import Role
+from ._reserved import ReservedRows
 from ._results import Events, Neighbours, Padded, Pairs, Ticket, WallContacts
 from ._tracker import Tracker
 from ._verlet import VerletList
@@ -37,6 +38,7 @@ __all__ = [
     "Padded",
     "Pairs",
     "Plane",
+    "ReservedRows",
     "Role",
     "Ticket",
     "TooManyPairsError",
@@ -48,6 +50,7 @@ __all__ = [
     "Walls",
     "__version__",
     "counts",
+    "nearest",
     "neighbours",
     "padded",
     "pairs",

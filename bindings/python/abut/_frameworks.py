@@ -1,8 +1,10 @@
 """Hides the differences between NumPy, CuPy and PyTorch. Only NumPy is imported up front."""
 
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,6 +16,7 @@ Array: TypeAlias = Any
 
 _DLPACK_HOST = (1, 3)  # These device types are pageable and pinned memory.
 _DLPACK_CUDA = (2, 13)  # These device types are device and managed memory.
+_NO_SYNCHRONISATION = -1  # DLPack takes this in place of a stream.
 
 
 class Stream(NamedTuple):
@@ -28,6 +31,12 @@ class Stream(NamedTuple):
 
 
 DEFAULT_STREAM = Stream(0, None)
+_NO_SCOPE = nullcontext()
+
+
+@cache
+def _name_of(dtype: "np.dtype[Any]") -> str:
+    return dtype.name
 
 
 @dataclass(frozen=True)
@@ -37,13 +46,29 @@ class NumPy:
     device: int | None = None
     """`device` is the CUDA device that holds the arrays, or None for host memory."""
 
-    @property
+    @cached_property
     def module(self) -> Any:
         return np
 
     def scope(self) -> AbstractContextManager[object]:
-        """Makes the arrays' device current."""
-        return nullcontext()
+        """Makes the arrays' device current, if the framework needs that."""
+        return _NO_SCOPE
+
+    @cached_property
+    def array_type(self) -> type:
+        array_type: type = self.module.ndarray
+        return array_type
+
+    @cached_property
+    def exporter(self) -> Callable[[Array], object] | None:
+        """Gives a function that does what `export` does on the current stream, or None if the
+        compiled module reads the arrays themselves."""
+        return None
+
+    def allocate(self, size: int) -> tuple[int, object]:
+        """Returns the address of device memory for the current stream, and what owns it."""
+        array = self.empty_of((size,), "uint8")
+        return self.address(array), array
 
     def stream(self) -> Stream:
         return DEFAULT_STREAM
@@ -68,7 +93,7 @@ class NumPy:
 
     def dtype(self, array: Array) -> str:
         """Returns NumPy's name for the array's type."""
-        return str(array.dtype.name)
+        return _name_of(array.dtype)
 
     def cast(self, array: Array, dtype: str) -> Array:
         return array.astype(dtype, copy=False)
@@ -109,16 +134,14 @@ class NumPy:
 
     def wrap_output(self, exported: Any) -> Array:
         """Wraps an array from the compiled module as this framework's array, without a copy."""
-        if exported.__dlpack_device__()[0] in _DLPACK_CUDA:
-            return self.module.from_dlpack(exported)
-        return self.convert(np.asarray(memoryview(exported)))
+        return np.asarray(exported)
 
 
 @dataclass(frozen=True)
 class CuPy(NumPy):
     """Handles CuPy arrays, and the device arrays of any other library that supports DLPack."""
 
-    @property
+    @cached_property
     def module(self) -> Any:
         try:
             import cupy
@@ -130,6 +153,15 @@ class CuPy(NumPy):
         scope: AbstractContextManager[object] = self.module.cuda.Device(self.device)
         return scope
 
+    @cached_property
+    def exporter(self) -> Callable[[Array], object]:
+        return lambda array: array.__dlpack__(stream=_NO_SYNCHRONISATION)
+
+    def wrap_output(self, exported: Any) -> Array:
+        if exported.__dlpack_device__()[0] in _DLPACK_CUDA:
+            return self.module.from_dlpack(exported)
+        return self.convert(np.asarray(exported))
+
     def stream(self) -> Stream:
         current = self.module.cuda.get_current_stream()
         return Stream(current.ptr, current)
@@ -137,7 +169,7 @@ class CuPy(NumPy):
     def convert(self, value: object) -> Array:
         device = framework_of(value).device
         if device is None:
-            return self.module.asarray(NumPy().convert(value))
+            return self.module.asarray(NUMPY.convert(value))
         if device != self.device:
             raise argument_error(f"an array is on device {device}, the positions on {self.device}")
         return value if isinstance(value, self.module.ndarray) else self.module.from_dlpack(value)
@@ -151,12 +183,25 @@ class CuPy(NumPy):
 
 @dataclass(frozen=True)
 class PyTorch(NumPy):
-    @property
+    @cached_property
     def module(self) -> Any:
         return sys.modules["torch"]
 
-    def scope(self) -> AbstractContextManager[object]:
-        return nullcontext() if self.device is None else self.module.cuda.device(self.device)
+    @cached_property
+    def array_type(self) -> type:
+        array_type: type = self.module.Tensor
+        return array_type
+
+    @cached_property
+    def exporter(self) -> Callable[[Array], object]:
+        to_dlpack = self.module.utils.dlpack.to_dlpack
+        return lambda array: to_dlpack(array.resolve_neg() if array.is_neg() else array)
+
+    def wrap_output(self, exported: Any) -> Array:
+        if exported.__dlpack_device__()[0] in _DLPACK_CUDA:
+            return self.module.from_dlpack(exported.__dlpack__())  # A capsule orders no streams.
+        array = self.module.from_numpy(np.asarray(exported))
+        return array if self.device is None else array.to(self._name())
 
     def stream(self) -> Stream:
         if self.device is None:
@@ -169,7 +214,7 @@ class PyTorch(NumPy):
             if self.device is not None and framework_of(value).device is not None:
                 value = self.module.from_dlpack(value)
             else:  # NumPy converts first, since PyTorch would round Python's floats to float32.
-                value = self.module.from_numpy(np.require(NumPy().convert(value), None, ["C", "W"]))
+                value = self.module.from_numpy(np.require(NUMPY.convert(value), None, ["C", "W"]))
         return value.detach().resolve_neg().to(self._name())
 
     def _name(self) -> str:
@@ -216,16 +261,20 @@ class PyTorch(NumPy):
 
 
 Framework: TypeAlias = NumPy
+NUMPY = NumPy()
+_cupy_on, _pytorch_on = cache(CuPy), cache(PyTorch)
 
 
 def framework_of(value: Any) -> Framework:
     """Returns the framework and device of `value`, which the outputs then use too."""
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack_device__"):
-        return NumPy()
+        return NUMPY
+    is_tensor = "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+    if is_tensor and value.is_cuda:
+        return _pytorch_on(value.get_device())
     kind, device = value.__dlpack_device__()
     if kind not in _DLPACK_HOST + _DLPACK_CUDA:
         raise argument_error("arrays must be in host memory or on a CUDA device")
-    on_host = kind in _DLPACK_HOST
-    if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
-        return PyTorch(None if on_host else device)
-    return NumPy() if on_host else CuPy(device)
+    if is_tensor:
+        return _pytorch_on(None)
+    return NUMPY if kind in _DLPACK_HOST else _cupy_on(device)

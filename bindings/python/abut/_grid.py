@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from operator import index
 from typing import Any, Literal, NamedTuple, TypeVar, Unpack
 
 import numpy as np
 
 from . import _native, _options
 from ._errors import argument_error
-from ._frameworks import DEFAULT_STREAM, Array, Framework, NumPy, Stream, framework_of
+from ._frameworks import DEFAULT_STREAM, NUMPY, Array, Framework, Stream, framework_of
 from ._options import Backend, ReachValues, check_keywords, enum_value, positive_or_zero
 from ._particles import native_particles
 from ._reorder import Reorder, reorder_arrays
@@ -26,7 +27,7 @@ class BuildState(NamedTuple):
     reach: ReachValues
 
 
-_NOT_BUILT = BuildState(NumPy(), ReachValues("cutoff", 0.0, 0.0))
+_NOT_BUILT = BuildState(NUMPY, ReachValues("cutoff", 0.0, 0.0))
 
 
 def wrap_outputs(framework: Framework, exported: dict[str, Any]) -> dict[str, Array]:
@@ -37,6 +38,64 @@ def list_members(result: _native.Result, framework: Framework) -> dict[str, Any]
     """Returns the members of the list that `result` holds."""
     arrays = wrap_outputs(framework, result.arrays(framework.device is None))
     return arrays | {"_result": NativeResult(result, framework)}
+
+
+def native_grid(
+    backend: Backend,
+    device: int | None,
+    threads: int | None,
+    cell_size: float | None = None,
+    table_size: int | None = None,
+    timed: bool = False,
+    allocate: Callable[[int], tuple[int, object]] | None = None,
+) -> _native.Grid:
+    if device is not None and not 0 <= device < 2**31:
+        raise argument_error(f"there is no device {device}")
+    return _native.Grid(
+        enum_value("backend", backend),
+        -1 if device is None else device,
+        positive_or_zero("threads", threads, 31),
+        float(cell_size or 0),
+        positive_or_zero("table_size", table_size, 63),
+        bool(timed),
+        DEFAULT_STREAM,
+        _NOT_BUILT,
+        allocate,
+    )
+
+
+def native_queries(framework: Framework, given: Mapping[str, Any]) -> _native.Particles | None:
+    filters = given.get("query_filters") or {}
+    radii, types, batch = (
+        given.get("query_radii"),
+        given.get("query_types"),
+        given.get("query_batch"),
+    )
+    if given.get("queries") is None:
+        if filters or radii is not None or types is not None or batch is not None:
+            raise argument_error(
+                "query_radii, query_types, query_batch and query_filters need queries"
+            )
+        return None
+    check_keywords(filters, _options.Filters)
+    systems = None if batch is None else 0  # The grid's own number of systems applies.
+    description = {"radii": radii, "types": types, "batch": batch, "systems": systems, **filters}
+    return native_particles(framework, given["queries"], description)
+
+
+def check_device(grid: _native.Grid, framework: Framework) -> None:
+    if framework.device is not None and framework.device != grid.device:
+        own = "'cpu', device=None" if grid.device < 0 else f"'cuda', device={grid.device}"
+        raise argument_error(
+            f"these arrays need Grid('cuda', device={framework.device}), but this is Grid({own})"
+        )
+
+
+def nearest_keywords(k: int, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the keywords of the padded search that finds the k nearest."""
+    if index(k) < 1:
+        raise argument_error(f"k must be at least 1, not {k}")
+    return {"distances": True, **given, "width": k, "reach": "nearest"}
 
 
 class Grid:
@@ -55,18 +114,7 @@ class Grid:
         table_size: int | None = None,
         timed: bool = False,
     ) -> None:
-        if device is not None and not 0 <= device < 2**31:
-            raise argument_error(f"there is no device {device}")
-        self._native = _native.Grid(
-            enum_value("backend", backend),
-            -1 if device is None else device,
-            positive_or_zero("threads", threads, 31),
-            float(cell_size or 0),
-            positive_or_zero("table_size", table_size, 63),
-            bool(timed),
-            DEFAULT_STREAM,
-            _NOT_BUILT,
-        )
+        self._native = native_grid(backend, device, threads, cell_size, table_size, timed)
 
     @property
     def backend(self) -> Literal["cpu", "cuda"]:
@@ -85,7 +133,7 @@ class Grid:
         reach = _options.build_reach(cutoff, given)
 
         def work(framework: Framework) -> None:
-            particles = native_particles(framework, self._native.stream, positions, given)
+            particles = native_particles(framework, positions, given)
             self._native.build(particles, reach.native(), BuildState(framework, reach))
 
         self._run_locked(work, framework_of(positions))
@@ -116,6 +164,16 @@ class Grid:
             )
         )
 
+    def nearest(
+        self, k: int, cutoff: float | None = None, **given: Unpack[_options.NearestSearch]
+    ) -> Padded:
+        """Returns each particle's or query's `k` nearest neighbours, as `abut.nearest` does.
+
+        The grid must have been built with `reach="nearest"`.
+        """
+        check_keywords(given, _options.NearestSearch)
+        return Padded(**make_read_only(self._search("padded", cutoff, nearest_keywords(k, given))))
+
     def counts(self, cutoff: float | None = None, **given: Unpack[_options.Count]) -> Array:
         """Returns each particle's number of neighbours, as int32. No list is stored."""
         check_keywords(given, _options.Count)
@@ -132,7 +190,7 @@ class Grid:
         result = self._result_of(found)
 
         def work(framework: Framework) -> bool:
-            particles = native_particles(framework, self._native.stream, positions, given)
+            particles = native_particles(framework, positions, given)
             return self._native.refresh(particles, result.handle, result.framework.device is None)
 
         return self._run_locked(work, framework_of(positions))
@@ -146,7 +204,7 @@ class Grid:
             ticket.read_pairs(result.handle)
             # The copy starts on the list's own stream.
             result.handle.stream.finish_before(self._native.stream)
-            return Ticket(ticket, lambda: kind(**wrap_outputs(NumPy(), ticket.pairs())), result)
+            return Ticket(ticket, lambda: kind(**wrap_outputs(NUMPY, ticket.pairs())), result)
 
         return self._run_locked(work, result.framework)
 
@@ -192,17 +250,15 @@ class Grid:
     ) -> Returned:
         """Runs `work` on the framework's current stream. The caller holds the lock."""
         framework = framework or self._native.built.framework
-        if framework.device not in (None, self._native.device):
-            raise argument_error(
-                f"these arrays need Grid('cuda', device={framework.device}), but this is "
-                f"Grid({self.backend!r}, device={self.device})"
-            )
+        check_device(self._native, framework)
         with framework.scope():
             self._switch_stream(framework.stream())
             return work(framework)
 
     def _switch_stream(self, stream: Stream) -> None:
         earlier = self._native.stream
+        if stream is earlier:
+            return
         # The library's calls have finished, but copies and readbacks may still be on the stream.
         earlier.finish_before(stream)
         if stream.handle != earlier.handle or (earlier.owner is None and stream.owner is not None):
@@ -213,17 +269,6 @@ class Grid:
         if result is None or not result.handle.is_from(self._native):
             raise argument_error("the list must come from a search of this grid")
         return result
-
-    def _queries(self, framework: Framework, given: Mapping[str, Any]) -> _native.Particles | None:
-        filters = given.get("query_filters") or {}
-        radii, types = given.get("query_radii"), given.get("query_types")
-        if given.get("queries") is None:
-            if filters or radii is not None or types is not None:
-                raise argument_error("query_radii, query_types and query_filters need queries")
-            return None
-        check_keywords(filters, _options.Filters)
-        description = {"radii": radii, "types": types, **filters}
-        return native_particles(framework, self._native.stream, given["queries"], description)
 
     def _search(
         self, layout: str, cutoff: float | None, given: Mapping[str, Any]
@@ -238,7 +283,7 @@ class Grid:
             self._native.search(
                 result,
                 None if reach == built_reach else reach.native(),
-                self._queries(framework, given),
+                native_queries(framework, given),
                 *_options.search_limits(given),
                 on_main_thread(),
             )

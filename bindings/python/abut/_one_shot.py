@@ -3,27 +3,61 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from . import _options
+from . import _native, _options
 from ._frameworks import Array, framework_of
-from ._grid import Grid
-from ._options import check_keywords, select_keywords
+from ._grid import (
+    BuildState,
+    check_device,
+    native_grid,
+    native_queries,
+    nearest_keywords,
+    on_main_thread,
+    wrap_outputs,
+)
+from ._options import check_keywords
+from ._particles import native_particles
 from ._results import Neighbours, Padded, Pairs
+
+
+def _with_defaults_for_queries(given: Mapping[str, Any]) -> dict[str, Any]:
+    completed = dict(given)
+    if given.get("reach") == "gather" and given.get("radii") is None:
+        completed["radii"] = 0.0  # Only the queries' radii count.
+    batches: list[Array] = [given.get("batch"), given.get("query_batch")]
+    is_counted = any(given.get(name) is not None for name in ("systems", "box", "periodic"))
+    if not is_counted and all(batch is not None for batch in batches):
+        completed["systems"] = 1 + max(int(batch[-1]) if len(batch) else 0 for batch in batches)
+    return completed
 
 
 def _search(
     layout: str, positions: Array, cutoff: float | None, given: Mapping[str, Any]
 ) -> dict[str, Any]:
-    device = framework_of(positions).device
+    """Builds and searches a grid of its own, whose device memory is the framework's."""
+    framework = framework_of(positions)
+    device, queries = framework.device, given.get("queries")
     backend: _options.Backend = given.get("backend") or ("cpu" if device is None else "cuda")
-    grid = Grid(backend, device=device, threads=given.get("threads"))
-    build = select_keywords(given, _options.Build)
-    gathers = given.get("reach") == "gather" and given.get("queries") is not None
-    if gathers and build.get("radii") is None:
-        build["radii"] = 0.0  # Only the queries' radii count.
-    grid.build(positions, cutoff, **build)
-    search = select_keywords(given, _options.SearchOptions, _options.Outputs, _options.Padding)
-    found = grid._search(layout, None, search | {"width": given.get("width")})
-    return found | {"_result": None}
+    if queries is not None:
+        given = _with_defaults_for_queries(given)
+    reach = _options.build_reach(cutoff, given)
+    result_options = _options.result_options(layout, given)
+    allocate = None if device is None else framework.allocate
+    grid = native_grid(backend, device, given.get("threads"), allocate=allocate)
+    with framework.scope():
+        if device is not None:
+            check_device(grid, framework)
+            stream = framework.stream()
+            grid.set_stream(stream.handle, stream)
+        particles = native_particles(framework, positions, given)
+        grid.build(particles, reach.native(), BuildState(framework, reach))
+        result = _native.Result(grid, *result_options)
+        if queries is not None:
+            framework = framework_of(queries)
+            check_device(grid, framework)
+            framework.stream().finish_before(grid.stream)
+        points = native_queries(framework, given)
+        grid.search(result, None, points, *_options.search_limits(given), on_main_thread())
+        return wrap_outputs(framework, result.arrays(framework.device is None))
 
 
 def pairs(
@@ -50,6 +84,8 @@ def pairs(
     `shifts`, `vectors`, `distances`, `overlaps`, `touching`, `counts` and `involved` add arrays.
     `full` lists each pair in both directions. By default i < j.
     `threads` is the largest number of CPU threads to use. By default OpenMP decides.
+
+    `batch` gives each particle a system, in ascending order. `box` then has one for each system.
 
     docs/python.md has the other keywords.
     """
@@ -85,3 +121,21 @@ def counts(
     """Returns each particle's number of neighbours, as int32, for the same geometry as `pairs`."""
     check_keywords(given, _options.BuildAndCount)
     return _search("counts", positions, cutoff, {"full": True, "counts": True, **given})["counts"]
+
+
+def nearest(
+    positions: Array,
+    k: int,
+    *,
+    cutoff: float | None = None,
+    **given: Unpack[_options.BuildAndNearest],
+) -> Padded:
+    """Returns the `k` nearest neighbours of each particle, or of each of `queries`.
+
+    `j` and `distance` are (n, k), nearest first. Ties go to the lower index, and then shift.
+    A particle is not its own neighbour, but in a `box` its images are. With `shifts`, `shift` says
+    which image each entry is.
+    A row that has fewer neighbours, within any `cutoff`, ends with -1 and an infinite distance.
+    """
+    check_keywords(given, _options.BuildAndNearest)
+    return Padded(**_search("padded", positions, cutoff, nearest_keywords(k, given)))

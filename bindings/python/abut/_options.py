@@ -1,6 +1,7 @@
 """Declares the keywords that several calls share, and translates them to the library's options."""
 
 from collections.abc import Mapping
+from functools import cache
 from operator import index
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
@@ -10,7 +11,7 @@ from ._frameworks import Array
 from ._particles import cutoff_table
 
 Backend: TypeAlias = Literal["auto", "cpu", "cuda"]
-ReachKind: TypeAlias = Literal["cutoff", "contact", "largest", "gather", "types"]
+ReachKind: TypeAlias = Literal["cutoff", "contact", "largest", "gather", "types", "nearest"]
 
 
 class Filters(TypedDict, total=False):
@@ -34,6 +35,8 @@ class Description(Filters, total=False):
     periodic: Array
     types: Array
     owned: int | None
+    batch: Array
+    systems: int | None
 
 
 class Reach(TypedDict, total=False):
@@ -58,6 +61,7 @@ class SearchOptions(_Limits, total=False):
     queries: Array
     query_radii: Array
     query_types: Array
+    query_batch: Array
     query_filters: Filters | None
 
 
@@ -128,6 +132,28 @@ class OtherKeywords(Filters, SearchOptions, _OtherOutputs, total=False):
     types: Array
     cutoffs: Array
     owned: int | None
+    batch: Array
+    systems: int | None
+
+
+class NearestSearch(TypedDict, total=False):
+    """Lists the keywords of `Grid.nearest`."""
+
+    queries: Array
+    query_batch: Array
+    query_filters: Filters | None
+    shifts: bool
+    vectors: bool
+    distances: bool
+    geometry: Literal["float32", "float64"]
+
+
+class BuildAndNearest(Description, NearestSearch, BackendOptions, total=False):
+    """Lists the keywords of `abut.nearest`."""
+
+
+class BuildAndReserve(Build, Outputs, Padding, BackendOptions, total=False):
+    """Lists the keywords of `ReservedRows`."""
 
 
 class WallSearch(TypedDict, total=False):
@@ -155,21 +181,22 @@ def check_keywords(given: Mapping[str, Any], allowed: Any) -> None:
             raise TypeError(f"unexpected keyword argument {name!r}")
 
 
-def select_keywords(given: Mapping[str, Any], *groups: Any) -> Any:
-    return {k: v for k, v in given.items() for group in groups if k in group.__optional_keys__}
-
-
-def enum_value(name: str, value: object) -> int:
-    """Returns the C constant ABUT_<NAME>_<VALUE>."""
+@cache
+def _enumeration(name: str) -> dict[str, int]:
     prefix = f"{name.upper()}_"
-    known = {
+    return {
         key.removeprefix(prefix).lower(): number
         for key, number in _native.constants.items()
         if key.startswith(prefix)
     }
+
+
+def enum_value(name: str, value: str) -> int:
+    """Returns the C constant ABUT_<NAME>_<VALUE>."""
+    known = _enumeration(name)
     if value not in known:
         raise argument_error(f"{name} must be one of {', '.join(map(repr, known))}, not {value!r}")
-    return known[str(value)]
+    return known[value]
 
 
 def positive_or_zero(name: str, value: int | None, bits: int) -> int:
@@ -195,16 +222,23 @@ class ReachValues(NamedTuple):
     """`cutoffs` holds any table of cutoffs by type, in float64."""
 
     def with_overrides(self, cutoff: float | None, given: Mapping[str, Any]) -> "ReachValues":
+        if cutoff is None and "reach" not in given and "margin" not in given:
+            return self
         kind = given.get("reach") or (self.kind if cutoff is None else "cutoff")
+        if kind == "nearest" and cutoff == 0:  # The library would take that for no cutoff.
+            raise argument_error("the cutoff of the nearest neighbours must be above 0, or None")
         if cutoff is None:
             if kind == "cutoff" and self.kind != "cutoff":
                 raise argument_error('reach="cutoff" needs a cutoff')
-            cutoff = self.cutoff if kind == "cutoff" else 0.0
+            cutoff = self.cutoff if kind == self.kind else 0.0
         table = self.cutoffs if kind == "types" else b""
         return ReachValues(kind, float(cutoff), float(given.get("margin", self.margin)), table)
 
     def native(self) -> _native.Reach:
         return _native.Reach(enum_value("reach", self.kind), self.cutoff, self.margin, self.cutoffs)
+
+
+_CONTACT = ReachValues("contact", 0.0, 0.0)
 
 
 def build_reach(cutoff: float | None, given: Mapping[str, Any]) -> ReachValues:
@@ -216,9 +250,9 @@ def build_reach(cutoff: float | None, given: Mapping[str, Any]) -> ReachValues:
         return ReachValues(
             "types", 0.0, float(given.get("margin", 0.0)), cutoff_table(given["cutoffs"])
         )
-    if cutoff is None and given.get("radii") is None:
+    if cutoff is None and given.get("radii") is None and given.get("reach") != "nearest":
         raise argument_error("give a cutoff, or radii with a reach that uses them")
-    return ReachValues("contact", 0.0, 0.0).with_overrides(cutoff, given)
+    return _CONTACT.with_overrides(cutoff, given)
 
 
 _FLAGS = {"full": "LIST_FULL", "sorted": "LIST_SORTED", "column_major": "LIST_COLUMN_MAJOR"}
@@ -235,20 +269,24 @@ _FIELDS = {
     "local_points": "FIELD_LOCAL_POINT",
 }
 _FIELDS32 = _FIELDS | {name: f"{_FIELDS[name]}32" for name in ("vectors", "distances", "overlaps")}
+_FIELDS_BY_GEOMETRY = {"float64": _FIELDS, "float32": _FIELDS32}
 
 
 def result_options(layout: str, given: Mapping[str, Any]) -> tuple[int, int, int, int, int]:
     """Returns the layout, flags, fields, width and filler of a result."""
 
-    def bits(names: dict[str, str]) -> int:
-        return sum(_native.constants[bit] for name, bit in names.items() if given.get(name))
-
-    fields = {"float64": _FIELDS, "float32": _FIELDS32}.get(given.get("geometry", "float64"))
-    if fields is None:
+    fields_by_name = _FIELDS_BY_GEOMETRY.get(given.get("geometry", "float64"))
+    if fields_by_name is None:
         raise argument_error('geometry must be "float32" or "float64"')
+    flags = fields = 0
+    for name, value in given.items():
+        if name in _FLAGS and value:
+            flags |= _native.constants[_FLAGS[name]]
+        elif name in fields_by_name and value:
+            fields |= _native.constants[fields_by_name[name]]
     width, filler = (
         (index(given["width"]), index(given.get("filler", -1))) if layout == "padded" else (0, 0)
     )
     if not (0 <= width < 2**31 and -(2**31) <= filler < 2**31):
         raise argument_error("width must be positive, and it and filler must fit in int32")
-    return enum_value("layout", layout), bits(_FLAGS), bits(fields), width, filler
+    return enum_value("layout", layout), flags, fields, width, filler

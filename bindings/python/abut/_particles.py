@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._arrays import check_length, integers, on_host, reals
+from ._boxes import batch_keywords, box_keywords
 from ._errors import argument_error
-from ._frameworks import Array, Framework, NumPy, Stream, framework_of
+from ._frameworks import NUMPY, Array, Framework, framework_of
 
 
 class Role(IntEnum):
@@ -28,56 +30,26 @@ _COLUMNS = {
     "masks": "uint32",
     "bodies": "int64",
     "types": "int32",
+    "batch": "int64",
 }
-
-
-def _shape(array: Array) -> tuple[int, ...]:
-    return tuple(array.shape)
-
-
-def reals(framework: Framework, value: object, name: str) -> Array:
-    """Returns `value` as an array of float32 if it is one, and otherwise of float64."""
-    array = framework.convert(value)
-    dtype = framework.dtype(array)
-    if not dtype.startswith(("float", "bfloat", "int", "uint", "bool")):
-        raise TypeError(f"{name} must be real numbers, not {dtype}")
-    return framework.cast(array, "float32" if dtype == "float32" else "float64")
-
-
-def integers(framework: Framework, value: object, name: str, dtype: str) -> Array:
-    """Returns `value` as a packed array of `dtype`, and refuses a value that would change."""
-    array = framework.convert(value)
-    given = framework.dtype(array)
-    if given != dtype and 0 not in array.shape:
-        if not given.startswith(("int", "uint", "bool")):
-            raise TypeError(f"{name} must be integers, not {given}")
-        limits = np.iinfo(dtype)
-        fits = np.can_cast(given, dtype)
-        if not fits and (int(array.min()) < limits.min or int(array.max()) > limits.max):
-            raise argument_error(f"{name} must be from {limits.min} to {limits.max}")
-    return framework.packed(framework.cast(array, dtype))
 
 
 def id_pairs(value: object) -> Array:
     """Returns the ids of a saved state, as a NumPy array."""
-    ids = integers(NumPy(), value, "ids", "int64")
+    ids = integers(NUMPY, value, "ids", "int64")
     if ids.ndim != 2 or ids.shape[1] != 2:
         raise argument_error(f"ids must have shape (m, 2), not {ids.shape}")
     return ids
 
 
-def check_length(array: Array, name: str, count: int) -> Array:
-    if _shape(array) != (count,):
-        raise argument_error(f"{name} must have shape ({count},), not {_shape(array)}")
-    return array
-
-
 def _positions(framework: Framework, value: object) -> Array:
     positions = reals(framework, value, "positions")
-    if _shape(positions) == (0,):
+    if tuple(positions.shape) == (0,):
         return positions.reshape(0, 3)
     if positions.ndim != 2 or positions.shape[1] not in (2, 3):
-        raise argument_error(f"positions must have shape (n, 3) or (n, 2), not {_shape(positions)}")
+        raise argument_error(
+            f"positions must have shape (n, 3) or (n, 2), not {tuple(positions.shape)}"
+        )
     return positions
 
 
@@ -126,9 +98,8 @@ def _exclusions(framework: Framework, given: Mapping[str, Any], count: int) -> d
     others = integers(framework, value[1], f"the exclusions' {what}", dtype)
     if others.ndim != 1:
         raise argument_error(f"the exclusions' {what} must be one-dimensional")
-    arrays = {
-        "exclusion_offsets": check_length(offsets, "the exclusions' offsets", count + 1),
-        name: others,
+    arrays: dict[str, Array] = {
+        name: (check_length(offsets, "the exclusions' offsets", count + 1), others)
     }
     if tags is not None:
         tags = integers(framework, tags, "exclusion_tags", "uint8")
@@ -136,16 +107,9 @@ def _exclusions(framework: Framework, given: Mapping[str, Any], count: int) -> d
     return arrays
 
 
-def on_host(value: Any) -> Array:
-    value_framework = framework_of(value)
-    return NumPy().convert(
-        value if value_framework.device is None else value_framework.convert(value).tolist()
-    )
-
-
 def cutoff_table(value: object) -> bytes:
     """Returns a square table of cutoffs, as the bytes of float64 numbers."""
-    table = reals(NumPy(), on_host(value), "cutoffs")
+    table = reals(NUMPY, on_host(value), "cutoffs")
     if table.ndim != 2 or table.shape[0] != table.shape[1] or not table.size:
         raise argument_error(
             f"cutoffs must have a row and a column for each type, not the shape {table.shape}"
@@ -153,46 +117,33 @@ def cutoff_table(value: object) -> bytes:
     return bytes(table.astype(np.float64).tobytes())
 
 
-def _periodic_axes(periodic: object, dimensions: int) -> int:
-    axes = on_host(periodic)
-    if axes.dtype.kind not in "biu" or axes.shape not in ((), (dimensions,)):
-        raise argument_error(f"periodic must be a boolean, or {dimensions} of them")
-    if not np.isin(axes, (0, 1)).all():
-        raise argument_error("periodic must hold booleans, not the numbers of axes")
-    return sum(1 << k for k, repeats in enumerate(np.broadcast_to(axes, dimensions)) if repeats)
-
-
-def _box(box: object, periodic: object, dimensions: int) -> tuple[list[float], int]:
-    axes = _periodic_axes(box is not None if periodic is None else periodic, dimensions)
-    vectors = np.zeros((3, 3))
-    if box is not None:
-        given = reals(NumPy(), on_host(box), "box")
-        if given.shape not in ((), (dimensions,), (dimensions, dimensions)):
-            raise argument_error(
-                f"box must be {dimensions} lengths or a {dimensions} by {dimensions} matrix, "
-                f"not of shape {given.shape}"
-            )
-        if given.ndim < 2:
-            given = np.diag(np.broadcast_to(given, dimensions))
-        vectors[:dimensions, :dimensions] = given
-    elif axes:
-        raise argument_error("periodic axes need a box")
-    return vectors.ravel().tolist(), axes
+def _converted(framework: Framework, positions: object, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the positions and the particles' keywords, in forms that the library can read."""
+    made = _positions_and_radii(framework, _positions(framework, positions), given.get("radii"))
+    count, dimensions = made["positions"].shape
+    for name, dtype in _COLUMNS.items():
+        if given.get(name) is not None:
+            made[name] = check_length(integers(framework, given[name], name, dtype), name, count)
+    made |= _exclusions(framework, given, count)
+    made["owned"] = count if given.get("owned") is None else index(given["owned"])
+    if not 0 <= made["owned"] <= count:
+        raise argument_error(f"owned must be from 0 to {count}, the number of particles")
+    if "batch" in made:
+        return made | batch_keywords(framework, given, made["batch"], dimensions)
+    if given.get("systems") is not None:
+        raise argument_error("systems needs a batch")
+    return made | box_keywords(framework, given, dimensions)
 
 
 def native_particles(
-    framework: Framework, stream: Stream, positions: object, given: Mapping[str, Any]
+    framework: Framework, positions: object, given: Mapping[str, Any]
 ) -> _native.Particles:
     """Returns the particles for the library. `given` may hold other keywords besides theirs."""
-    arrays = _positions_and_radii(framework, _positions(framework, positions), given.get("radii"))
-    count, dimensions = _shape(arrays["positions"])
-    for name, dtype in _COLUMNS.items():
-        if given.get(name) is not None:
-            arrays[name] = check_length(integers(framework, given[name], name, dtype), name, count)
-    arrays |= _exclusions(framework, given, count)
-    owned = count if given.get("owned") is None else index(given["owned"])
-    if not 0 <= owned <= count:
-        raise argument_error(f"owned must be from 0 to {count}, the number of particles")
-    box, periodic = _box(given.get("box"), given.get("periodic"), dimensions)
-    exported = {name: framework.export(array, stream) for name, array in arrays.items()}
-    return _native.Particles(exported, box, periodic, count - owned)
+    exporter, device = framework.exporter, -1 if framework.device is None else framework.device
+    particles = _native.read_particles(positions, given, framework.array_type, exporter, device)
+    if particles is None:
+        made = _converted(framework, positions, given)
+        particles = _native.read_particles(made["positions"], made, None, exporter, device)
+    if particles is None:
+        raise TypeError("an array cannot be read through DLPack")
+    return particles

@@ -45,6 +45,9 @@ class _List(Outputs):
     """`counts` is int32 (n,), and holds each particle's number of neighbours."""
     involved: Array = None
     """`involved` is int32, and lists the particles that have a neighbour, in ascending order."""
+    system_offsets: Array = None
+    """`system_offsets` is int64 (systems + 1,), and says where each system's entries start in a
+    batch that is not padded."""
 
     def __len__(self) -> int:
         """Returns the number of entries."""

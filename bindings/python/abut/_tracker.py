@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _native
 from ._errors import argument_error
-from ._frameworks import Array, Framework, NumPy, framework_of
+from ._frameworks import NUMPY, Array, Framework, framework_of
 from ._grid import Grid, wrap_outputs
 from ._particles import id_pairs
 from ._results import Events, Neighbours, Pairs, Ticket
@@ -55,7 +55,7 @@ class BaseTracker(ABC):
             ticket = _native.Ticket(self._grid._native, for_events=True)
             ticket.read_events(self._native)
             self._native.stream.finish_before(self._grid._native.stream)
-            return Ticket(ticket, lambda: Events(**wrap_outputs(NumPy(), ticket.events())), self)
+            return Ticket(ticket, lambda: Events(**wrap_outputs(NUMPY, ticket.events())), self)
 
         return self._grid._run_locked(work)
 
@@ -129,7 +129,7 @@ class Tracker(BaseTracker):
             self._check_rows(before)
             _check_signed(framework, before, signed)
             if framework.device != self._grid.device:
-                return framework.convert(self._carry_on_host(NumPy().convert(before), signed))
+                return framework.convert(self._carry_on_host(NUMPY.convert(before), signed))
             after = framework.empty((self._native.slots, *before.shape[1:]), before)
             row_bytes = math.prod(before.shape[1:]) * before.itemsize
             # The library carries rows on the stream of the latest update.
@@ -177,7 +177,7 @@ class Tracker(BaseTracker):
     def _ids_before(self) -> Array:
         """Recovers the ids before the latest step, in which each contact either lasted or ended."""
         ids = saved_ids(self._native)
-        events = wrap_outputs(NumPy(), self._native.events(on_host=True))
+        events = wrap_outputs(NUMPY, self._native.events(on_host=True))
         before = np.zeros((self._native.slots_before, 2), np.int64)
         kept, swapped = events["sign"] > 0, events["sign"] < 0
         before[events["previous"][kept]] = ids[kept]
@@ -187,9 +187,9 @@ class Tracker(BaseTracker):
 
     def _carry_on_host(self, before: Array, signed: int) -> Array:
         """Carries host rows for a CUDA grid, since the library carries only device rows there."""
-        after = self._gather_rows(NumPy(), before)
+        after = self._gather_rows(NUMPY, before)
         if signed and len(after):
-            sign = NumPy().wrap_output(self._native.events(on_host=True)["sign"])
+            sign = NUMPY.wrap_output(self._native.events(on_host=True)["sign"])
             after.reshape(len(after), -1)[sign < 0, :signed] *= -1
         return after
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _native, _options
 from ._errors import InputError, argument_error
-from ._frameworks import Array, Framework, NumPy, framework_of
+from ._frameworks import NUMPY, Array, Framework, framework_of
 from ._grid import BuildState, Grid, List, Returned, list_members, make_read_only, on_main_thread
 from ._history import History
 from ._options import check_keywords
@@ -83,7 +83,7 @@ class VerletList(Generic[List]):
         def work(framework: Framework) -> List:
             if self._state.tracker and framework.device != self._grid.device:
                 raise argument_error("on a CUDA grid, history and events need device arrays")
-            particles = native_particles(framework, self._grid._native.stream, positions, given)
+            particles = native_particles(framework, positions, given)
             built = BuildState(framework, reach)
             exclusions = _exclusions(framework, given)
             self._check_stale_arrays()
@@ -150,7 +150,7 @@ class VerletList(Generic[List]):
 
     def restore(self, ids: Array, history: Array) -> None:
         """Replaces the contacts with what `save` gave, or any selection of its rows."""
-        ids, rows = id_pairs(ids).copy(), NumPy().convert(history).astype(self._dtype)
+        ids, rows = id_pairs(ids).copy(), NUMPY.convert(history).astype(self._dtype)
         if rows.shape != (len(ids), self._width):
             raise argument_error(
                 f"history must have shape {len(ids), self._width}, not {rows.shape}"
@@ -175,7 +175,7 @@ class VerletList(Generic[List]):
 
         def on_stream() -> Returned:
             built = self._state.built
-            return self._grid._run_on_stream(work, built.framework if built else NumPy())
+            return self._grid._run_on_stream(work, built.framework if built else NUMPY)
 
         return self._grid._native.locked(on_stream)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _native, _options
 from ._errors import argument_error
-from ._frameworks import Array, Framework, NumPy, framework_of
+from ._frameworks import NUMPY, Array, Framework, framework_of
 from ._results import Events, WallContacts
 from ._tracker import BaseTracker, Update, copy_events
 from ._walls import Walls
@@ -63,7 +63,7 @@ class WallTracker(BaseTracker):
 
         def work(_: Framework) -> Array:
             self._undo_failed_update()
-            return self._state(NumPy()).view(_SAVED_CONTACT)[:, 0]
+            return self._state(NUMPY).view(_SAVED_CONTACT)[:, 0]
 
         return self._grid._run_locked(work)
 

@@ -5,24 +5,25 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from . import _native, _options
+from ._arrays import check_length, integers, on_host, reals
 from ._errors import argument_error
-from ._frameworks import Array, Framework, NumPy, framework_of
+from ._frameworks import NUMPY, Array, Framework, framework_of
 from ._grid import Grid, list_members, make_read_only
 from ._options import Backend, check_keywords, enum_value
-from ._particles import check_length, integers, native_particles, on_host, reals
+from ._particles import native_particles
 from ._results import Ticket, WallContacts
 from ._tracker import Update
 
 
 def _vector(value: object, name: str) -> list[float]:
-    vector: list[float] = check_length(reals(NumPy(), on_host(value), name), name, 3).tolist()
+    vector: list[float] = check_length(reals(NUMPY, on_host(value), name), name, 3).tolist()
     return vector
 
 
 def _rows_of_three(array: Array, name: str) -> Array:
     if array.size and (array.ndim != 2 or array.shape[1] != 3):
         raise argument_error(f"{name} must have shape (n, 3), not {array.shape}")
-    return NumPy().packed(array.reshape(-1, 3))
+    return NUMPY.packed(array.reshape(-1, 3))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +38,9 @@ class Mesh:
     triangles: Array = None
 
     def _native(self) -> _native.Wall:
-        vertices, triangles = reals(NumPy(), on_host(self.vertices), "vertices"), None
+        vertices, triangles = reals(NUMPY, on_host(self.vertices), "vertices"), None
         if self.triangles is not None:
-            triangles = integers(NumPy(), on_host(self.triangles), "triangles", "int32")
+            triangles = integers(NUMPY, on_host(self.triangles), "triangles", "int32")
             triangles = _rows_of_three(triangles, "triangles")
         elif vertices.shape[1:] == (3, 3):
             vertices = vertices.reshape(-1, 3)
@@ -139,14 +140,14 @@ class Walls:
     def _bits(self, value: object, name: str) -> Array:
         if value is None:
             return None
-        return check_length(integers(NumPy(), on_host(value), name, "uint32"), name, self._count)
+        return check_length(integers(NUMPY, on_host(value), name, "uint32"), name, self._count)
 
     def _poses(self, framework: Framework, value: object) -> object:
         """Exports the poses, which may stay on the host when the particles are on a device."""
         if value is None:
             return None
         if framework_of(value).device is None:
-            framework = NumPy()
+            framework = NUMPY
         poses = framework.packed(framework.cast(reals(framework, value, "poses"), "float64"))
         if tuple(poses.shape) != (self._count, 3, 4):
             raise argument_error(
@@ -168,7 +169,7 @@ class Walls:
         if radii is None:
             raise argument_error("walls need radii")
         grid = self._grid._native
-        particles = native_particles(framework, grid.stream, positions, {**given, "radii": radii})
+        particles = native_particles(framework, positions, {**given, "radii": radii})
         poses, margin = self._poses(framework, given.get("poses")), float(given.get("margin", 0))
         result = _native.Result(grid, *_options.result_options(layout, given))
         self._native.search(grid, particles, poses, margin, result, tracker, update)

@@ -42,7 +42,8 @@ void call_interruptibly(Function function, Grid &grid, bool on_main_thread,
 }
 
 void init_grid(Grid *self, int32_t backend, int32_t device, int32_t threads, double cell_size,
-               int64_t table_size, bool timed, nb::object stream, nb::object built) {
+               int64_t table_size, bool timed, nb::object stream, nb::object built,
+               nb::object allocate) {
   auto options = sized_struct<abut_grid_options>();
   options.backend = backend;
   options.flags = (device >= 0 ? ABUT_GRID_DEVICE : 0) | (timed ? ABUT_GRID_TIMED : 0);
@@ -53,6 +54,10 @@ void init_grid(Grid *self, int32_t backend, int32_t device, int32_t threads, dou
   construct(self, [&] {
     auto info = sized_struct<abut_grid_info>();
     options.cancel = &self->cancel;
+    if (!allocate.is_none()) {
+      self->allocator = std::make_shared<Allocator>(std::move(allocate));
+      options.device_allocator = &self->allocator->value;
+    }
     call(abut_grid_create, &options, &self->handle);
     call(abut_grid_get_info, self->handle, &info);
     self->device = info.device;
@@ -86,6 +91,7 @@ void record_build(Grid &grid, const Particles &particles, nb::object built, Work
   grid.reorder = nb::none();
   work();
   grid.count = particles.value.count;
+  grid.systems = particles.value.system_count;
   grid.built = std::move(built);
 }
 
@@ -138,6 +144,7 @@ void search(Grid &grid, Result &result, const Reach *reach, const Particles *que
   options.queries = queries ? &queries->value : nullptr;
   options.max_pairs = max_pairs;
   options.ghosts = ghosts;
+  result.systems = grid.systems;
   call_interruptibly(abut_search, grid, on_main_thread, &options, result.pooled->handle);
 }
 
@@ -171,6 +178,7 @@ nb::dict statistics(Grid &grid, bool on_main_thread) {
 void init_result(Result *self, Grid &grid, int32_t layout, uint32_t flags, uint32_t fields,
                  int32_t width, int32_t filler) {
   auto create = [&] {
+    self->pooled->allocator = grid.allocator;
     if (!self->pooled->handle)
       call(abut_result_create, grid.handle, &self->options, &self->pooled->handle);
     self->pooled->stream = grid.stream;
@@ -185,7 +193,42 @@ nb::dict result_arrays(nb::handle_t<Result> self, bool on_host) {
   auto pairs = sized_struct<abut_pairs>();
   call(on_host ? abut_result_fetch : abut_result_wait, result.pooled->handle, &pairs);
   result.count = pairs.count;
-  return export_pairs(pairs, result.options, {self, result.device});
+  return export_pairs(pairs, result.options, result.systems, {self, result.device});
+}
+
+// ---- Reserved handles ----
+
+void reserve(Grid &grid, const Particles &particles, const Reach &reach, Result &result) {
+  call(abut_grid_reserve, grid.handle, &particles.value, &reach.value);
+  call(abut_result_reserve, grid.handle, nullptr, nullptr, result.pooled->handle);
+}
+
+// Enqueues a build and a search on reserved handles. Returns views of the rows, and of the
+// summary's status and the width that they need.
+nb::dict enqueue(Grid &grid, const Particles &particles, const Reach &reach,
+                 nb::handle_t<Result> list) {
+  Result &result = nb::cast<Result &>(list);
+  auto pairs = sized_struct<abut_pairs>();
+  call(abut_build, grid.handle, &particles.value, &reach.value);
+  try {
+    call(abut_search, grid.handle, nullptr, result.pooled->handle);
+  } catch (const Failure &failure) { // The CPU reports at once what a device leaves in the summary.
+    if (failure.error.status != ABUT_ERROR_CAPACITY || !failure.error.needed) throw;
+  }
+  call(abut_result_view, result.pooled->handle, &pairs);
+  nb::dict arrays = export_pairs(pairs, result.options, 0, {list, result.device});
+  export_summary(pairs, arrays, {list, result.device});
+  return arrays;
+}
+
+void check(Result &result) {
+  auto pairs = sized_struct<abut_pairs>();
+  try {
+    call(abut_result_wait, result.pooled->handle, &pairs);
+  } catch (const Failure &) {
+    call(abut_result_clear, result.pooled->handle);
+    throw;
+  }
 }
 
 // ---- Tickets ----
@@ -204,6 +247,7 @@ void read_pairs(Ticket &ticket, const Result &result) {
   call(abut_readback, result.pooled->handle, ticket.pooled->handle, nullptr, nullptr);
   ticket.pooled->stream = result.pooled->stream;
   ticket.options = result.options;
+  ticket.systems = result.systems;
 }
 
 void read_events(Ticket &ticket, const Tracker &tracker) {
@@ -221,7 +265,7 @@ nb::dict ticket_pairs(nb::handle_t<Ticket> self) {
   Ticket &ticket = nb::cast<Ticket &>(self);
   auto pairs = sized_struct<abut_pairs>();
   call(abut_ticket_pairs, ticket.pooled->handle, &pairs);
-  return export_pairs(pairs, ticket.options, {self, -1});
+  return export_pairs(pairs, ticket.options, ticket.systems, {self, -1});
 }
 
 nb::dict ticket_events(nb::handle_t<Ticket> self) {
@@ -235,7 +279,7 @@ void bind_constants(nb::module_ &module) {
 #define CONSTANT(name) constants[#name] = static_cast<int>(ABUT_##name)
   CONSTANT(BACKEND_AUTO), CONSTANT(BACKEND_CPU), CONSTANT(BACKEND_CUDA);
   CONSTANT(REACH_CUTOFF), CONSTANT(REACH_CONTACT), CONSTANT(REACH_LARGEST), CONSTANT(REACH_GATHER),
-      CONSTANT(REACH_TYPES);
+      CONSTANT(REACH_TYPES), CONSTANT(REACH_NEAREST);
   CONSTANT(ROLE_OWNED), CONSTANT(ROLE_GHOST), CONSTANT(ROLE_INACTIVE);
   CONSTANT(GHOSTS_ALWAYS), CONSTANT(GHOSTS_ONCE);
   CONSTANT(LAYOUT_PAIRS), CONSTANT(LAYOUT_CSR), CONSTANT(LAYOUT_COUNTS), CONSTANT(LAYOUT_PADDED);
@@ -266,7 +310,7 @@ NB_MODULE(_native, module) {
 
   nb::class_<Grid>(module, "Grid")
       .def("__init__", init_grid, "backend"_a, "device"_a, "threads"_a, "cell_size"_a,
-           "table_size"_a, "timed"_a, "stream"_a, "built"_a)
+           "table_size"_a, "timed"_a, "stream"_a, "built"_a, "allocate"_a.none())
       .def_ro("device", &Grid::device)
       .def_ro("stream", &Grid::stream)
       .def_ro("built", &Grid::built)
@@ -281,6 +325,8 @@ NB_MODULE(_native, module) {
       .def("update", update, "particles"_a, "reach"_a, "built"_a, "result"_a, "tracker"_a.none(),
            "max_pairs"_a, "ghosts"_a, "on_main_thread"_a)
       .def("reorder", reorder, "arrays"_a.noconvert(), "record"_a)
+      .def("reserve", reserve, "particles"_a, "reach"_a, "result"_a)
+      .def("enqueue", enqueue, "particles"_a, "reach"_a, "result"_a)
       .def("order", order)
       .def("statistics", statistics, "on_main_thread"_a);
 
@@ -294,6 +340,7 @@ NB_MODULE(_native, module) {
             return result.pooled.is_from(grid.results);
           },
           "grid"_a)
+      .def("check", check)
       .def("arrays", result_arrays, "on_host"_a);
 
   bind_tracker(module);

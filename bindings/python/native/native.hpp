@@ -48,12 +48,27 @@ void construct(Type *self, Create create, const Arguments &...arguments) {
   }
 }
 
+// ---- allocator.cpp ----
+
+// Gives the library device memory from a function that takes a size, and returns an address and an
+// object that owns it.
+struct Allocator {
+  nb::object allocate;
+  nb::dict blocks; // These are the function's results, by address.
+  abut_allocator value;
+
+  explicit Allocator(nb::object function);
+};
+
+// ---- Handles ----
+
 // Holds a C handle and its Python `Stream`. That object keeps the CUDA stream alive, which must
 // outlive the handle's work.
 template <typename Type, void (*destroy)(Type *)>
 struct Handle {
   Type *handle = nullptr;
   nb::object stream;
+  std::shared_ptr<Allocator> allocator; // It is null unless a framework gives the memory.
 
   Handle() = default;
   Handle(const Handle &) = delete;
@@ -88,6 +103,7 @@ struct Grid : Handle<abut_grid, abut_grid_destroy> {
   nb::object built;                // This is the Python half's record of the latest build.
   nb::object reorder = nb::none(); // This is its record of the latest reorder since.
   int64_t count = -1;              // This counts the build's particles; it is -1 after a failure.
+  int64_t systems = 0;             // This counts those of a batch.
   const abut_result *updated = nullptr; // The latest update's result is only compared.
   Lock lock;                            // The lock guards the grid, its results and its trackers.
   std::shared_ptr<Pool<ResultHandle>> results = std::make_shared<Pool<ResultHandle>>();
@@ -99,6 +115,7 @@ struct Result {
   abut_result_options options;
   int32_t device;
   int64_t count = 0; // The number of entries is set when the arrays are exported.
+  int64_t systems = 0;
 
   // The pool's key includes the stream. The caller's kernels may still be reading an idle result,
   // and only work on the same stream waits for them.
@@ -119,6 +136,7 @@ struct Tracker : Handle<abut_tracker, abut_tracker_destroy> {
 struct Ticket {
   Pooled<TicketHandle> pooled;
   abut_result_options options = {}; // These are the options of the result that was read back.
+  int64_t systems = 0;
 
   Ticket(const Grid &grid, bool for_events) : pooled(grid.tickets, {for_events}) {}
 };
@@ -169,8 +187,9 @@ struct ArrayOwner {
   int32_t device;
 };
 
-nb::dict export_pairs(const abut_pairs &pairs, const abut_result_options &options,
+nb::dict export_pairs(const abut_pairs &pairs, const abut_result_options &options, int64_t systems,
                       ArrayOwner owner);
+void export_summary(const abut_pairs &pairs, nb::dict &arrays, ArrayOwner owner);
 nb::dict export_events(const abut_events &events, bool with_slots, ArrayOwner owner);
 nb::object export_history(const void *rows, const Tracker &tracker, nb::handle owner);
 nb::object export_contacts(const abut_events &events, int64_t slots, ArrayOwner owner);

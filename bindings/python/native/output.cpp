@@ -38,7 +38,7 @@ std::vector<size_t> shape_of_slots(const abut_pairs &pairs, const abut_result_op
 
 } // namespace
 
-nb::dict export_pairs(const abut_pairs &pairs, const abut_result_options &options,
+nb::dict export_pairs(const abut_pairs &pairs, const abut_result_options &options, int64_t systems,
                       ArrayOwner owner) {
   const int32_t layout = options.layout;
   const uint32_t fields = options.fields;
@@ -55,6 +55,7 @@ nb::dict export_pairs(const abut_pairs &pairs, const abut_result_options &option
   bool counts = layout == ABUT_LAYOUT_COUNTS || fields & (ABUT_FIELD_COUNTS | ABUT_FIELD_INVOLVED);
   add(layout == ABUT_LAYOUT_CSR, "offsets", pairs.offsets, pairs.rows + 1);
   add(layout == ABUT_LAYOUT_PADDED, "lengths", pairs.lengths, pairs.rows);
+  add(pairs.system_offsets, "system_offsets", pairs.system_offsets, systems + 1);
   add(counts, "counts", pairs.counts, pairs.rows);
   add(fields & ABUT_FIELD_INVOLVED, "involved", pairs.involved, pairs.involved_count);
   const bool of_walls = layout == ABUT_LAYOUT_WALL_CONTACTS || layout == ABUT_LAYOUT_NEAR_WALLS;
@@ -77,6 +78,11 @@ nb::dict export_pairs(const abut_pairs &pairs, const abut_result_options &option
             reinterpret_cast<const bool *>(pairs.touching));
   add_slots(fields & ABUT_FIELD_TAG, "tag", pairs.tag);
   return arrays;
+}
+
+void export_summary(const abut_pairs &pairs, nb::dict &arrays, ArrayOwner owner) {
+  arrays["status"] = export_array(&pairs.summary->status, 1, 0, pairs.memory, owner);
+  arrays["needed"] = export_array(&pairs.summary->needed, 1, 0, pairs.memory, owner);
 }
 
 nb::dict export_events(const abut_events &events, bool with_slots, ArrayOwner owner) {

@@ -44,7 +44,9 @@ void abut_release(const abut_context *context, abut_buffer *buffer) {
   if (!old.block) return;
   if (allocator.release) {
     /* CUDA's own release waits for work that may use the memory; a caller's pool need not. */
-    if (device) device->synchronise_device();
+    const bool is_ordered =
+        old.space == ABUT_SPACE_BACKEND && allocator.flags & ABUT_ALLOCATOR_STREAM_ORDERED;
+    if (device && !is_ordered) device->synchronise_device();
     allocator.release(allocator.user, old.block, old.bytes + ABUT_ALIGNMENT);
   } else if (device) {
     device->release(old.space, old.block);

@@ -323,8 +323,9 @@ static void run_count_passes(const search *s) {
 static int64_t publish_total(const search *s) {
   const bool reserved = s->result->step.reserved, has_entries = s->list.j;
   const bool halved = !has_entries && !s->full;
-  /* The rows of a growing list are not written until it has grown, so they cannot overflow. */
-  const bool may_overflow = has_entries && (s->appends || reserved);
+  /* The rows of a growing list are not written until it has grown, so they cannot overflow.
+   * A padded list fails by its width instead. */
+  const bool may_overflow = has_entries && (s->appends || (reserved && !s->padded));
   const abut_finalize_args args = {.list = s->list,
                                    .params = s->args.grid.view.params,
                                    .nearest_images = s->args.nearest_images,

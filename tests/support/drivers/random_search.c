@@ -88,9 +88,10 @@ static void search_too_narrow(const fixture *fx, const abut_search_options *opti
   asked.width = one_in(2) ? longest - 1 : 1 + (int32_t)below(longest - 1);
   note("with a width of %d for %d", asked.width, longest);
   abut_result *result = new_result(fx->grid, asked);
-  RETURNS(ABUT_ERROR_CAPACITY, abut_search, fx->grid, options, result);
-  EQUAL(last_error.needed, longest);
+  if (longest % 2) OK(abut_result_reserve, fx->grid, options, NULL, result);
+  ENQUEUES(ABUT_ERROR_CAPACITY, abut_search, fx->grid, options, result);
   abut_pairs pairs = read_by_random_method(fx, result, asked, ABUT_ERROR_CAPACITY);
+  EQUAL(last_error.needed, longest);
   expect_failed(&pairs, asked, ABUT_ERROR_CAPACITY);
   EQUAL(pairs.summary->needed, longest);
 }
