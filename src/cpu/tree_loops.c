@@ -12,32 +12,56 @@
 #include "cpu/tree/rows.h"
 #include <stdint.h>
 
+/* A pass over a tree's own particles writes its rows in no order, so this fetches one meanwhile. */
+static void prefetch_row(const abut_tree_pass *pass, int32_t row) {
+  const abut_list *list = &pass->list;
+  const int64_t first = abut_padded_slot(&list->padding, row, 0),
+                width = ABUT_MIN(list->padding.width, 64);
+  __builtin_prefetch(list->lengths + row, 1);
+  for (int64_t k = 0; k < width + 7 && list->padding.entry_stride == 1; k += 8) {
+    const int64_t slot = first + ABUT_MIN(k, width - 1);
+    __builtin_prefetch(list->j + slot, 1);
+    if (list->distance) __builtin_prefetch(list->distance + slot, 1);
+  }
+}
+
+__attribute__((noinline)) static void compute_geometry(const abut_tree_pass *pass, int32_t row) {
+  abut_compute_row_geometry(pass, row, 0, 1);
+}
+
 /* Returns what to add to the total. */
-static uint64_t search_item(const abut_tree_pass *pass, int32_t item, abut_chunk_queue *queue) {
+static uint64_t search_item(const abut_tree_pass *pass, int32_t item, double *typical,
+                            abut_chunk_queue *queue) {
   const abut_tree_query query = abut_tree_query_of(pass, item);
   const abut_padding *padding = &pass->fill.padding;
+  const int32_t row = query.at.i;
+  if (pass->kind == ABUT_TREE_NEAREST && row < pass->search.owned_rows) prefetch_row(pass, row);
   const int64_t length = !query.system.count               ? 0
-                         : pass->kind == ABUT_TREE_NEAREST ? search_nearest(pass, &query)
+                         : pass->kind == ABUT_TREE_NEAREST ? search_nearest(pass, &query, typical)
                                                            : search_row(pass, &query, queue);
-  for (int64_t entry = length; entry < padding->width && query.at.i < pass->search.owned_rows;
-       ++entry)
-    pass->fill.j[abut_padded_slot(padding, query.at.i, entry)] = padding->filler;
-  return abut_end_tree_row(pass, query.at.i, length);
+  for (int64_t entry = length; entry < padding->width && row < pass->search.owned_rows; ++entry)
+    pass->fill.j[abut_padded_slot(padding, row, entry)] = padding->filler;
+  const uint64_t found = abut_end_tree_row(pass, row, length);
+  /* A row that has overflowed, or was abandoned, has slots that were never written. */
+  if (pass->fills_geometry && length == abut_filled_row(&pass->fill, row).count)
+    compute_geometry(pass, row);
+  return found;
 }
 
 static void search_tree(const void *shared, abut_chunk_queue *queue) {
   const abut_tree_pass pass = *(const abut_tree_pass *)shared;
   const abut_entry_total total = abut_total_of(&pass);
+  double typical = 0;
   for (abut_chunk chunk; abut_take_chunk(queue, &chunk);) {
     if (pass.kind == ABUT_TREE_GEOMETRY) {
-      for (int64_t row = chunk.begin; row < chunk.end; ++row)
-        abut_compute_row_geometry(&pass, (int32_t)row, 0, 1);
+      for (int64_t item = chunk.begin; item < chunk.end && !pass.list.state->status.error; ++item)
+        compute_geometry(&pass, abut_row_of_item(&pass, (int32_t)item));
       continue;
     }
     uint64_t found = 0;
     if (abut_atomic_load(total.count) > total.limit) return;
     for (int64_t item = chunk.begin; item < chunk.end && found <= total.limit; ++item)
-      found += search_item(&pass, (int32_t)item, queue);
+      found += search_item(&pass, (int32_t)item, &typical, queue);
     abut_atomic_add(total.count, found);
   }
 }

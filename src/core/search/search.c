@@ -252,6 +252,12 @@ static void ingest_grid_queries(search *s) {
 
 static void ingest_queries(search *s) { s->tree ? ingest_tree_queries(s) : ingest_grid_queries(s); }
 
+/* Returns true if a tree's fill computes the geometry too, while each row is still in the cache. */
+static bool fills_geometry(const search *s) {
+  return s->tree && abut_has_geometry(s->result) && !abut_backend_of(s->call)->device &&
+         (s->nearest || !(s->result->options.flags & ABUT_LIST_SORTED));
+}
+
 /* Completes the arguments of a pass over a tree, and runs it. */
 static void search_tree(const search *s, abut_tree_pass pass) {
   pass.tree = *s->tree;
@@ -418,7 +424,9 @@ static void fill_rows(const search *s) {
   abut_begin_stage(s->call, ABUT_STAGE_SEARCH);
   if (s->tree) {
     const abut_tree_pass_kind kind = s->nearest ? ABUT_TREE_NEAREST : ABUT_TREE_FILL;
-    search_tree(s, (abut_tree_pass){.search = args, .kind = kind, .fill = output});
+    search_tree(
+        s, (abut_tree_pass){
+               .search = args, .kind = kind, .fill = output, .fills_geometry = fills_geometry(s)});
   } else {
     if (abut_may_add_reverse_pairs(&args) || args.list_kind == ABUT_KIND_QUERIES ||
         (s->padded && args.queries.roles))
@@ -481,7 +489,7 @@ static void enqueue(search *s) {
     scan_rows(s);
     fill_rows(s);
   }
-  if (abut_has_geometry(s->result)) compute_geometry(s);
+  if (abut_has_geometry(s->result) && !fills_geometry(s)) compute_geometry(s);
   if (abut_wants_tags(&s->result->options)) tag_entries(s);
   if (s->list.involved) select_involved(s);
 }

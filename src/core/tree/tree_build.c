@@ -64,7 +64,7 @@ static abut_tree allocate_tree(abut_call *call, abut_buffer *buffers,
       abut_array_if(call, given->system_count, &buffers[ABUT_TREE_SYSTEM_OF], count, 4);
   tree.image_flags = abut_array_if(call, given->periodic || given->periodic_axes,
                                    &buffers[ABUT_TREE_IMAGE_FLAGS], count, 12);
-  tree.order = abut_array(call, &buffers[ABUT_TREE_ORDER], count, 4);
+  tree.order = abut_array(call, &buffers[ABUT_TREE_ORDER], tree.point_stride, 4);
   tree.points = abut_array(call, &buffers[ABUT_TREE_POINTS], tree.point_stride,
                            ingest->to.has_radii ? 32 : 24);
   tree.nodes = abut_array(call, &buffers[ABUT_TREE_NODES], tree.node_stride * ABUT_TREE_COLUMNS, 8);

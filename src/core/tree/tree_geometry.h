@@ -27,7 +27,7 @@ ABUT_INLINE void abut_store_missing(const abut_tree_pass *pass, int64_t slot) {
 ABUT_INLINE void abut_compute_row_geometry(const abut_tree_pass *pass, int32_t i, int32_t first,
                                            int32_t step) {
   const abut_list *list = &pass->list;
-  if (list->state->status.error || i >= list->owned_rows) return;
+  if (i >= list->owned_rows) return;
   const abut_slots row = abut_filled_row(&pass->fill, i);
   const int64_t stride = abut_entry_stride(&list->padding);
   for (int64_t entry = row.count + first; entry < list->padding.width; entry += step)

@@ -41,6 +41,7 @@ typedef struct abut_tree_pass {
   abut_count_output count;
   abut_fill_output fill;
   abut_list list;
+  bool fills_geometry;     /* A fill computes the geometry of each row as it ends it. */
   double missing_distance; /* the distance in a padded slot that has no entry */
 } abut_tree_pass;
 
@@ -70,6 +71,14 @@ ABUT_INLINE void abut_set_query_reach(const abut_tree_pass *pass, double radius,
   query->tolerance = 0x1p-50 * (radius + query->slope * other + fabs(rule->margin)) + 1e-155;
 }
 
+/* A tree's own particles are taken in its order, so that consecutive items read the same memory. */
+ABUT_INLINE int32_t abut_row_of_item(const abut_tree_pass *pass, int32_t item) {
+  const abut_search_args *search = &pass->search;
+  return search->grid.view.params->count && search->list_kind != ABUT_KIND_QUERIES
+             ? pass->tree.order[item]
+             : item;
+}
+
 /* Returns the query of an item. Its `at.i` is the row, even if it has nothing to search. */
 ABUT_INLINE abut_tree_query abut_tree_query_of(const abut_tree_pass *pass, int32_t item) {
   const abut_search_args *search = &pass->search;
@@ -77,7 +86,7 @@ ABUT_INLINE abut_tree_query abut_tree_query_of(const abut_tree_pass *pass, int32
   const bool has_tree = search->grid.view.params->count,
              is_point = search->list_kind == ABUT_KIND_QUERIES;
   abut_tree_query query = ABUT_ZEROED;
-  const int32_t i = query.at.i = has_tree && !is_point ? tree->order[item] : item;
+  const int32_t i = query.at.i = abut_row_of_item(pass, item);
   if (!has_tree || abut_atomic_load(search->error_flag) || i >= search->owned_rows ||
       !abut_is_active(&search->queries, i) || abut_is_switched_off(&search->queries, i))
     return query;
@@ -160,6 +169,20 @@ ABUT_INLINE bool abut_step_image(const abut_image_range *range, bool is_first,
 #define ABUT_EACH_IMAGE(range, query)                                                              \
   for (bool is_first_image = true; abut_step_image(range, is_first_image, query);                  \
        is_first_image = false)
+
+/* Returns false if the query's current image lies beyond a distance. That rules out the corners of
+ * a range of images, if the box's faces are at right angles. */
+ABUT_INLINE bool abut_may_reach_image(const abut_tree_query *query, double distance) {
+  const abut_box *box = query->box;
+  const double padded = distance + 2 * abut_tolerance_of(query, distance);
+  double squared = 0;
+  if (!box->periodic || box->triclinic) return true;
+  ABUT_EACH_AXIS(k) {
+    const double gap = ABUT_MAX(-query->centre[k], query->centre[k] - box->height[k]);
+    squared += abut_is_periodic(box, k) && gap > 0 ? gap * gap : 0;
+  }
+  return squared <= padded * padded;
+}
 
 /* Returns the sorted index that the query must skip in its current image, or -1. */
 ABUT_INLINE int32_t abut_self_in_image(const abut_tree_query *query) {

@@ -78,8 +78,8 @@ static void find_one_sided_span(const void *shared, abut_chunk_queue *queue) {
   abut_atomic_max(&args->stats->one_sided_span, (uint64_t)span);
 }
 
-static void insertion_sort(double values[ABUT_SAMPLES]) {
-  for (int sorted = 1; sorted < ABUT_SAMPLES; ++sorted) {
+static void insertion_sort(double *values, int count) {
+  for (int sorted = 1; sorted < count; ++sorted) {
     const double value = values[sorted];
     int k = sorted;
     for (; k > 0 && values[k - 1] > value; --k) values[k] = values[k - 1];
@@ -87,9 +87,16 @@ static void insertion_sort(double values[ABUT_SAMPLES]) {
   }
 }
 
+/* A whole sample would take longer than the search of a few particles. So those get a shorter one,
+ * in which each value is then repeated. */
 void abut_cpu_take_sample(const abut_build_args *args, abut_sample *sample) {
-  for (int k = 0; k < ABUT_SAMPLES; ++k) abut_take_sample(args, args->params, k, sample);
-  ABUT_EACH_AXIS(k) insertion_sort(sample->along_normal[k]);
+  const int repeats = args->ingest.to.count <= ABUT_SAMPLES ? 8 : 1, count = ABUT_SAMPLES / repeats;
+  for (int k = 0; k < count; ++k) abut_take_sample(args, args->params, k, sample);
+  ABUT_EACH_AXIS(axis) {
+    double *values = sample->along_normal[axis];
+    insertion_sort(values, count);
+    for (int k = ABUT_SAMPLES - 1; repeats > 1 && k > 0; --k) values[k] = values[k / repeats];
+  }
 }
 
 /* Samples about 4 sqrt(n) of the n active particles, each independently of the others, by taking

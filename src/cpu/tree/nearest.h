@@ -106,22 +106,40 @@ static void take_image(nearest_search *search, int top_level) {
                                           ABUT_MIN(system.count - done, ABUT_TREE_WIDTH)});
 }
 
-/* Returns the row's length. */
-static int64_t search_nearest(const abut_tree_pass *pass, const abut_tree_query *query) {
+/* Finds the entries that precede `last`, or as many of them as fit. */
+static void take_all_images(nearest_search *search, abut_near_entry last) {
+  const int top_level = abut_top_level(search->query.system);
+  abut_shell shell = abut_primary_shell();
+  search->length = 0;
+  search->last = last;
+  search->limit = abut_squared_limit(&search->query, &last);
+  do {
+    ABUT_EACH_IMAGE(&shell.range, &search->query) {
+      if (abut_is_in_shell(&shell, search->query.at.image)) take_image(search, top_level);
+    }
+  } while (abut_next_shell(search->pass, &search->query, search->length, &search->last, &shell));
+}
+
+/* Returns the row's length. `typical` is a running mean of the squared distance to the last entry
+ * of the thread's earlier rows, or 0. A first attempt looks only a little farther than that, which
+ * spares most insertions. */
+static int64_t search_nearest(const abut_tree_pass *pass, const abut_tree_query *query,
+                              double *typical) {
   const abut_fill_output *fill = &pass->fill;
   abut_near_entry entries[ABUT_MAX_NEAREST];
-  nearest_search search = {.pass = pass,
-                           .query = *query,
-                           .entries = entries,
-                           .width = fill->padding.width,
-                           .last = abut_entry_at_reach(query)};
-  search.limit = abut_squared_limit(query, &search.last);
-  const int top_level = abut_top_level(query->system);
-  abut_shell shell = abut_primary_shell();
-  do {
-    ABUT_EACH_IMAGE(&shell.range, &search.query)
-    if (abut_is_in_shell(&shell, search.query.at.image)) take_image(&search, top_level);
-  } while (abut_next_shell(pass, query, search.length, &search.last, &shell));
+  nearest_search search = {
+      .pass = pass, .query = *query, .entries = entries, .width = fill->padding.width};
+  const abut_near_entry at_reach = abut_entry_at_reach(query);
+  const abut_near_entry guess = {*typical * (1 + 1.4 / sqrt(search.width)), 0, -1};
+  const bool guesses = guess.squared > 0 && guess.squared < at_reach.squared &&
+                       query->system.count > ABUT_SMALL_SYSTEM;
+  if (guesses) take_all_images(&search, guess);
+  if (search.length < search.width) take_all_images(&search, at_reach);
+  if (search.length == search.width) {
+    const double reached = search.last.squared;
+    *typical = reached < 2 * *typical && 2 * reached > *typical ? 0.75 * *typical + 0.25 * reached
+                                                                : reached;
+  }
 
   for (int32_t k = 0; k < search.length; ++k) {
     const int64_t slot = abut_padded_slot(&fill->padding, query->at.i, k);

@@ -23,6 +23,7 @@ typedef struct row_search {
   abut_slots room; /* It is empty in a count. */
   int64_t length;
   double tolerance;
+  int32_t self;          /* abut_self_in_image */
   bool takes_all_inside; /* A candidate that is surely within reach is an entry. */
 } row_search;
 
@@ -34,20 +35,23 @@ ABUT_INLINE vdouble reach_to(const abut_tree_query *query, bool has_radii, const
                broadcast_double(query->least));
 }
 
+/* Adds the entries among some particles to the row. Whole vectors are stored while it has room for
+ * them, since that takes no branch for each entry. */
 ABUT_INLINE void add_entries(row_search *row, int32_t first, uint32_t entries) {
   const abut_fill_output *fill = &row->pass->fill;
-  const int64_t stride = abut_entry_stride(&fill->padding),
-                image = abut_pack_image(row->query.at.image);
-  const int64_t length = row->length;
+  const int64_t stride = abut_entry_stride(&fill->padding), length = row->length;
   row->length += __builtin_popcount(entries);
-  if (row->length > row->room.count) return;
+  if (row->length > row->room.count || !row->room.count) return;
   const int32_t *order = row->pass->tree.order + first, base = fill->base;
-  int32_t *j = fill->j;
-  int64_t *images = fill->images;
-  for (int64_t slot = row->room.first + length * stride; entries;
-       entries &= entries - 1, slot += stride) {
-    j[slot] = order[abut_lowest_bit(entries)] + base;
-    if (images) images[slot] = image;
+  int32_t *j = fill->j + row->room.first + length * stride;
+  if (stride == 1 && row->length + LANES <= row->room.count) {
+    UNROLLED for (int k = 0; k < ABUT_TREE_WIDTH; k += LANES, entries >>= LANES) {
+      compress(j, load_ints(order + k) + base, entries & first_lanes(LANES));
+      j += count_lanes(entries & first_lanes(LANES));
+    }
+  } else {
+    for (; entries; entries &= entries - 1, j += stride)
+      *j = order[abut_lowest_bit(entries)] + base;
   }
 }
 
@@ -56,14 +60,15 @@ ABUT_INLINE void scan_points(row_search *row, bool has_radii, abut_tree_range po
   const abut_tree_query *query = &row->query;
   const double *first = tree->points + points.first;
   uint32_t near = 0, inside = 0;
-  for (int32_t k = 0; k < points.count; k += WIDE_LANES) {
+  UNROLLED for (int32_t k = 0; k < ABUT_TREE_WIDTH; k += WIDE_LANES) {
+    if (k % (2 * WIDE_LANES) == 0 && k >= points.count) break;
     const vdouble squared = squared_to_points(first + k, tree->point_stride, query->centre);
     const vdouble reach = reach_to(query, has_radii, first + k, tree->point_stride);
     const vdouble outer = reach + row->tolerance, inner = reach - row->tolerance;
     near |= at_most(squared, outer * outer) << k;
     inside |= at_most(squared, inner * vmaxd(inner, -inner) - DBL_MIN) << k;
   }
-  near &= first_children(points.count) & ~bit_among(points, abut_self_in_image(query));
+  near &= first_children(points.count) & ~bit_among(points, row->self);
   for (uint32_t unsure = row->takes_all_inside ? near & ~inside : near; unsure;
        unsure &= unsure - 1) {
     const int k = abut_lowest_bit(unsure);
@@ -74,8 +79,15 @@ ABUT_INLINE void scan_points(row_search *row, bool has_radii, abut_tree_range po
   add_entries(row, points.first, near);
 }
 
+ABUT_INLINE void scan_all_points(row_search *row, bool has_radii, abut_tree_range points) {
+  for (int32_t done = 0; done < points.count; done += ABUT_TREE_WIDTH)
+    scan_points(
+        row, has_radii,
+        (abut_tree_range){points.first + done, ABUT_MIN(points.count - done, ABUT_TREE_WIDTH)});
+}
+
 static void scan_any_points(row_search *row, abut_tree_range points) {
-  row->query.slope != 0 ? scan_points(row, true, points) : scan_points(row, false, points);
+  row->query.slope != 0 ? scan_all_points(row, true, points) : scan_all_points(row, false, points);
 }
 
 static void scan_nodes(row_search *row, int level, abut_tree_range nodes) {
@@ -97,11 +109,18 @@ static void scan_nodes(row_search *row, int level, abut_tree_range nodes) {
 }
 
 ABUT_INLINE void scan_image(row_search *row, int top_level) {
+  const abut_fill_output *fill = &row->pass->fill;
   const abut_tree_range system = row->query.system;
-  if (top_level) scan_nodes(row, top_level, abut_nodes_over(system, top_level));
-  for (int32_t done = 0; !top_level && done < system.count; done += ABUT_TREE_WIDTH)
-    scan_any_points(row, (abut_tree_range){system.first + done,
-                                           ABUT_MIN(system.count - done, ABUT_TREE_WIDTH)});
+  const int64_t before = row->length;
+  row->self = abut_self_in_image(&row->query);
+  top_level ? scan_nodes(row, top_level, abut_nodes_over(system, top_level))
+            : scan_any_points(row, system);
+  if (!fill->images || row->length > row->room.count) return;
+  const int64_t image = abut_pack_image(row->query.at.image),
+                stride = abut_entry_stride(&fill->padding);
+  int64_t *images = fill->images + row->room.first;
+  for (int64_t entry = before, end = row->length; entry < end; ++entry)
+    images[entry * stride] = image;
 }
 
 /* Returns the row's length. */
@@ -118,7 +137,7 @@ static int64_t search_row(const abut_tree_pass *pass, const abut_tree_query *que
   const int top_level = abut_top_level(query->system);
   const uint64_t limit = abut_total_of(pass).limit;
   ABUT_EACH_IMAGE(&images, &row.query) {
-    scan_image(&row, top_level);
+    if (abut_may_reach_image(&row.query, query->largest_reach)) scan_image(&row, top_level);
     if ((uint64_t)row.length > limit || abut_is_cancelled(queue)) break;
   }
   return row.length;

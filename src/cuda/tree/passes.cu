@@ -59,9 +59,10 @@ template <int Lanes>
 __global__ void __launch_bounds__(geometry_threads)
     compute_geometry(const __grid_constant__ abut_tree_pass pass) {
   await_previous_kernel();
-  const int64_t row = thread_index() / Lanes;
-  if (row < pass.list.rows)
-    abut_compute_row_geometry(&pass, static_cast<int32_t>(row), threadIdx.x % Lanes, Lanes);
+  const int64_t item = thread_index() / Lanes;
+  if (item >= pass.list.rows || pass.list.state->status.error) return;
+  const int32_t row = abut_row_of_item(&pass, static_cast<int32_t>(item));
+  abut_compute_row_geometry(&pass, row, threadIdx.x % Lanes, Lanes);
 }
 
 } // namespace

@@ -33,7 +33,8 @@ public:
     if (Fills) room_ = abut_room_in_row(&pass_.fill, query_.at.i);
     const int top_level = abut_top_level(query_.system);
     ABUT_EACH_IMAGE(&images, &query_) {
-      descend(*this, query_.system, top_level);
+      if (abut_may_reach_image(&query_, query_.largest_reach))
+        descend(*this, query_.system, top_level);
       if (static_cast<uint64_t>(length_) > abut_total_of(&pass_).limit) break;
     }
     return length_;
