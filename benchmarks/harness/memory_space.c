@@ -46,7 +46,7 @@ counting_allocator *counting_allocator_create(const memory_space *where) {
   counting_allocator *counter = calloc(1, sizeof *counter);
   if (!counter) return NULL;
   counter->allocator =
-      (abut_allocator){sizeof(abut_allocator), counted_allocate, counted_release, counter};
+      (abut_allocator){sizeof(abut_allocator), counted_allocate, counted_release, counter, 0, 0};
   counter->where = where;
   return counter;
 }

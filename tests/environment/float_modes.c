@@ -91,8 +91,8 @@ static void release_signalling(void *user, void *block, int64_t bytes) {
 
 /* The loops behind a visit read past the last particle, into the padding of the arrays. */
 static void visits_set_off_no_trap(void) {
-  static const abut_allocator signalling = {sizeof signalling, allocate_signalling,
-                                            release_signalling, NULL};
+  static const abut_allocator signalling = {
+      sizeof signalling, allocate_signalling, release_signalling, NULL, 0, 0};
   const search_case setup = {.particles = scene_gas(200, 4), .reach = cutoff_reach(1, 0)};
   abut_grid *grid =
       new_grid((abut_grid_options){.flags = ABUT_GRID_VISITS, .host_allocator = &signalling});

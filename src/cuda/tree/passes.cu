@@ -16,28 +16,32 @@
 namespace abut {
 namespace {
 
-/* A warp takes this many consecutive items, which search the same nodes. */
-constexpr int items_of_warp = 4;
+/* A warp takes this many consecutive items, which search the same nodes. Its lanes first set up one
+ * query each, so that their loads overlap. */
+constexpr int items_of_warp = 8;
 
 template <typename Search, int Warps, int ResidentBlocks>
 __global__ void __launch_bounds__(Warps *warp_size, ResidentBlocks)
     search_tree(const __grid_constant__ abut_tree_pass pass) {
   __shared__ typename Search::shared_storage shared[Warps];
+  __shared__ abut_tree_query queries[Warps][items_of_warp];
   await_previous_kernel();
   const abut_entry_total total = abut_total_of(&pass);
   const abut_padding &padding = pass.fill.padding;
+  const int warp = threadIdx.x / warp_size;
   const int64_t first = thread_index() / warp_size * items_of_warp;
+  const auto items = static_cast<int>(min(pass.list.rows - first, int64_t{items_of_warp}));
   if (total.limit != UINT64_MAX &&
       __any_sync(all_lanes, abut_atomic_load(total.count) > total.limit))
     return;
+  if (lane() < items)
+    queries[warp][lane()] = abut_tree_query_of(&pass, static_cast<int32_t>(first + lane()));
+  __syncwarp();
   uint64_t found = 0;
 #pragma unroll 1
-  for (int64_t item = first; item < min(first + items_of_warp, int64_t{pass.list.rows}); ++item) {
-    abut_tree_query query = abut_tree_query_of(&pass, static_cast<int32_t>(item));
-    /* Another warp may fail the search at any time, and the lanes must agree on whether it has. */
-    const int64_t length = __all_sync(all_lanes, query.system.count)
-                               ? Search(pass, query, shared[threadIdx.x / warp_size]).run()
-                               : 0;
+  for (int item = 0; item < items; ++item) {
+    abut_tree_query query = queries[warp][item];
+    const int64_t length = query.system.count ? Search(pass, query, shared[warp]).run() : 0;
     if (query.at.i < pass.search.owned_rows)
       for (int64_t entry = length + lane(); entry < padding.width; entry += warp_size)
         pass.fill.j[abut_padded_slot(&padding, query.at.i, entry)] = padding.filler;
