@@ -9,6 +9,7 @@ module abut
   private :: create_verlet_list, destroy_verlet_list, update_float32, update_float64, update_list
   private :: track, forget_arrays, reorder_float32, reorder_float64, reorder_int32, reorder_int64
   private :: reorder_any, find_padded, non_null, is_on_device, describe_particles
+  private :: describe_batch, count_systems, periodic_bits, packed_arrays
 
   ! A list holds the outputs of a search until the next search into it. Arrays that were not
   ! asked for are not associated.
@@ -29,6 +30,9 @@ module abut
     ! In a padded list the neighbours of p are rows(:lengths(p), p), or if it is column-major,
     ! rows(p, :lengths(p)). j and the other fields have an element for each of `rows`.
     integer(c_int32_t), pointer, contiguous :: rows(:, :) => null(), lengths(:) => null()
+    ! In the pairs or the CSR of a batch, system s has the entries from system_offsets(s) to
+    ! system_offsets(s + 1) - 1.
+    integer(c_int64_t), pointer, contiguous :: system_offsets(:) => null()
     type(abut_result_options), private :: options
   contains
     procedure :: destroy => destroy_list
@@ -52,6 +56,9 @@ module abut
 
   type :: abut_grid
     type(c_ptr) :: handle = c_null_ptr
+    ! A build sets the number of systems, which is 0 with no batch. It sizes list%system_offsets, so
+    ! a caller that builds a batch with abut_build must set it too.
+    integer(c_int64_t) :: system_count = 0
   contains
     procedure :: create => create_grid
     procedure :: destroy => destroy_grid
@@ -97,6 +104,7 @@ contains
 
     call abut_grid_destroy(grid%handle)
     grid%handle = c_null_ptr
+    grid%system_count = 0
   end subroutine
 
   subroutine destroy_list(list)
@@ -110,8 +118,11 @@ contains
   ! x is (3, n) or (2, n). The columns of `box` are the box vectors, and with a box every axis is
   ! periodic unless `periodic` says otherwise. `reach` is one of ABUT_REACH_*. `types` count from
   ! 1, and index `cutoffs`. The particles after the first `owned` are ghosts, and have no rows.
+  ! With ABUT_REACH_NEAREST the cutoff is optional, and grid%padded gives the nearest neighbours.
+  ! `systems` makes a batch, and counts from 1. `boxes` and `periodic_axes` may then stand in place
+  ! of `box` and `periodic`, with the system as their last index.
   subroutine build_float64(grid, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
-                           types, cutoffs, owned)
+                           types, cutoffs, owned, systems, system_count, boxes, periodic_axes)
     class(abut_grid), intent(inout) :: grid
     real(c_double), intent(in), contiguous, target :: x(:, :)
     type(abut_error), intent(out) :: error
@@ -122,14 +133,18 @@ contains
     integer(c_int64_t), intent(in), optional :: ids(:)
     integer(c_int32_t), intent(in), optional :: types(:), owned
     real(c_double), intent(in), optional :: cutoffs(:, :)
+    integer(c_int64_t), intent(in), optional :: systems(:)
+    integer(c_int32_t), intent(in), optional :: system_count
+    real(c_double), intent(in), optional :: boxes(:, :, :)
+    logical, intent(in), optional :: periodic_axes(:, :)
 
     call build_any(grid, ABUT_FLOAT64, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
-                   types, cutoffs, owned)
+                   types, cutoffs, owned, systems, system_count, boxes, periodic_axes)
   end subroutine
 
   ! The reach and the box stay in double precision, in which the pair rule takes them.
   subroutine build_float32(grid, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
-                           types, cutoffs, owned)
+                           types, cutoffs, owned, systems, system_count, boxes, periodic_axes)
     class(abut_grid), intent(inout) :: grid
     real(c_float), intent(in), contiguous, target :: x(:, :)
     type(abut_error), intent(out) :: error
@@ -140,14 +155,19 @@ contains
     integer(c_int64_t), intent(in), optional :: ids(:)
     integer(c_int32_t), intent(in), optional :: types(:), owned
     real(c_double), intent(in), optional :: cutoffs(:, :)
+    integer(c_int64_t), intent(in), optional :: systems(:)
+    integer(c_int32_t), intent(in), optional :: system_count
+    real(c_double), intent(in), optional :: boxes(:, :, :)
+    logical, intent(in), optional :: periodic_axes(:, :)
 
     call build_any(grid, ABUT_FLOAT32, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
-                   types, cutoffs, owned)
+                   types, cutoffs, owned, systems, system_count, boxes, periodic_axes)
   end subroutine
 
   ! Builds the grid, or updates `list` if that is given.
   subroutine build_any(grid, real_type, x, error, cutoff, radii, margin, box, periodic, reach, &
-                       ids, types, cutoffs, owned, list)
+                       ids, types, cutoffs, owned, systems, system_count, boxes, periodic_axes, &
+                       list)
     class(abut_grid), intent(inout) :: grid
     integer(c_int32_t), intent(in) :: real_type
     type(*), intent(in), target :: x(:, :)
@@ -156,38 +176,66 @@ contains
     real(c_double), intent(in), optional :: cutoff, margin, box(:, :)
     logical, intent(in), optional :: periodic(:)
     integer(c_int32_t), intent(in), optional :: reach
-    integer(c_int64_t), intent(in), optional, contiguous, target :: ids(:)
-    integer(c_int32_t), intent(in), optional, contiguous, target :: types(:)
-    real(c_double), intent(in), optional, contiguous, target :: cutoffs(:, :)
-    integer(c_int32_t), intent(in), optional :: owned
+    integer(c_int64_t), intent(in), optional :: ids(:)
+    integer(c_int32_t), intent(in), optional :: types(:), owned
+    real(c_double), intent(in), optional :: cutoffs(:, :)
+    integer(c_int64_t), intent(in), optional :: systems(:)
+    integer(c_int32_t), intent(in), optional :: system_count
+    real(c_double), intent(in), optional :: boxes(:, :, :)
+    logical, intent(in), optional :: periodic_axes(:, :)
     type(abut_verlet_list), intent(inout), optional :: list
     type(abut_particles) :: particles
     type(abut_reach) :: rule
-    real(c_double), target :: vectors(3, 3)
+    type(packed_arrays), target :: packed
+    logical :: is_nearest
 
-    if (.not. (present(cutoff) .or. present(radii) .or. present(cutoffs))) &
+    is_nearest = .false.
+    if (present(reach)) is_nearest = reach == ABUT_REACH_NEAREST
+    if (.not. (present(cutoff) .or. present(radii) .or. present(cutoffs) .or. is_nearest)) &
       call refuse(error, "give a cutoff or radii")
+    if (is_nearest .and. present(cutoff)) then ! The library would take 0 for no cutoff.
+      if (cutoff <= 0) call refuse(error, "a cutoff of the nearest neighbours must be above 0")
+    end if
+    if (present(box) .and. present(boxes)) call refuse(error, "give box or boxes, not both")
+    if (present(periodic) .and. present(periodic_axes)) &
+      call refuse(error, "give periodic or periodic_axes, not both")
     if (present(types) .neqv. present(cutoffs)) call refuse(error, "types and cutoffs go together")
     if (present(cutoffs)) then
       if (size(cutoffs, 1) /= size(cutoffs, 2) .or. size(cutoffs) == 0) &
         call refuse(error, "cutoffs must have a row and a column a type")
     end if
-    call describe_particles(particles, vectors, real_type, x, error, radii, box, periodic, ids, owned)
+    if (present(radii)) then ! gfortran 12 reads an absent type(*) array that is passed on.
+      call describe_particles(particles, packed, real_type, x, error, radii, box, periodic, ids, owned)
+    else
+      call describe_particles(particles, packed, real_type, x, error, box=box, periodic=periodic, &
+                              ids=ids, owned=owned)
+    end if
     if (present(types)) then
       if (size(types) /= size(x, 2)) call refuse(error, "types must have one entry a particle")
-      if (size(types) > 0) particles%types = c_loc(types)
+      packed%types = types
+      if (size(types) > 0) particles%types = c_loc(packed%types)
+    end if
+    if (present(systems)) then
+      if (present(boxes) .and. .not. present(periodic)) particles%periodic = ABUT_PERIODIC_XYZ
+      call describe_batch(particles, packed, systems, error, system_count, boxes, periodic_axes)
+    else if (present(system_count) .or. present(boxes) .or. present(periodic_axes)) then
+      call refuse(error, "system_count, boxes and periodic_axes need systems")
     end if
     if (error%status /= ABUT_OK) return
 
     if (present(cutoff)) rule = abut_reach(kind=ABUT_REACH_CUTOFF, cutoff=cutoff)
-    if (present(cutoffs)) rule%cutoffs = c_loc(cutoffs)
-    if (present(cutoffs)) rule%type_count = size(cutoffs, 1)
+    if (present(cutoffs)) then
+      packed%cutoffs = cutoffs
+      rule%cutoffs = c_loc(packed%cutoffs)
+      rule%type_count = size(cutoffs, 1)
+    end if
     if (present(margin)) rule%margin = margin
     if (present(reach)) rule%kind = reach
     if (present(list)) then
       call update_list(grid, particles, rule, list, error)
     else
       if (abut_build(grid%handle, particles, rule, error) /= ABUT_OK) return
+      grid%system_count = particles%system_count
     end if
   end subroutine
 
@@ -220,7 +268,8 @@ contains
   end subroutine
 
   ! Sets rows and lengths: a full list unless `full` is false. The filler is 0 by default. If a row
-  ! does not fit, error%needed is the width that it takes.
+  ! does not fit, error%needed is the width that it takes. After a build with ABUT_REACH_NEAREST,
+  ! each row holds its `width` nearest neighbours instead, nearest first.
   subroutine find_padded(grid, list, width, error, filler, column_major, full, sorted, fields, &
                          options)
     class(abut_grid), intent(inout) :: grid
@@ -269,6 +318,8 @@ contains
     if (abut_search(grid%handle, options, list%handle, error) /= ABUT_OK) return
     if (abut_result_fetch(list%handle, found, error) /= ABUT_OK) return
     call associate_arrays(list, found)
+    if (c_associated(found%system_offsets) .and. grid%system_count > 0) &
+      call c_f_pointer(found%system_offsets, list%system_offsets, [grid%system_count + 1])
   end subroutine
 
   ! Makes a half list of pairs unless `layout` or `full` says otherwise. It keeps `history` numbers
@@ -341,7 +392,7 @@ contains
 
     call forget_arrays(list)
     call build_any(grid, ABUT_FLOAT64, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
-                   types, cutoffs, owned, list)
+                   types, cutoffs, owned, list=list)
   end subroutine
 
   subroutine update_float32(grid, list, x, error, cutoff, radii, margin, box, periodic, reach, &
@@ -360,7 +411,7 @@ contains
 
     call forget_arrays(list)
     call build_any(grid, ABUT_FLOAT32, x, error, cutoff, radii, margin, box, periodic, reach, ids, &
-                   types, cutoffs, owned, list)
+                   types, cutoffs, owned, list=list)
   end subroutine
 
   subroutine update_list(grid, particles, rule, list, error)
@@ -467,7 +518,7 @@ contains
     width = list%options%width
     m = merge(width * found%rows, found%count, width > 0)
     nullify (list%rows, list%lengths, list%vector32, list%distance32, list%overlap32, list%tag)
-    nullify (list%i, list%j, list%offsets, list%counts)
+    nullify (list%i, list%j, list%offsets, list%counts, list%system_offsets)
     nullify (list%shift, list%vector, list%distance, list%overlap, list%touching)
     if (.not. c_associated(found%summary)) return
     associate (layout => list%options%layout)

@@ -2,9 +2,9 @@
 ! of the module `abut`.
 module abut_walls
   use abut
-  use abut_arguments, only: bit_if, describe_particles, is_on_device, non_null, refuse
+  use abut_arguments, only: bit_if, describe_particles, is_on_device, non_null, packed_arrays, refuse
   implicit none
-  private :: bit_if, describe_particles, is_on_device, non_null, refuse
+  private :: bit_if, describe_particles, is_on_device, non_null, packed_arrays, refuse
   private :: create_set, destroy_set, create_list, destroy_list, forget_arrays, associate_arrays
   private :: search_float32, search_float64, search_any, associate_events, save_list, restore_list
   private :: history_of, address_of_bits
@@ -217,20 +217,21 @@ contains
     type(abut_error), intent(inout) :: error
     real(c_double), intent(in), optional :: poses(:, :, :), margin, box(:, :)
     logical, intent(in), optional :: periodic(:)
-    integer(c_int64_t), intent(in), optional, contiguous, target :: ids(:)
-    integer(c_int32_t), intent(in), optional :: owned
-    integer(c_int32_t), intent(in), optional, contiguous, target :: categories(:), masks(:)
+    integer(c_int64_t), intent(in), optional :: ids(:)
+    integer(c_int32_t), intent(in), optional :: owned, categories(:), masks(:)
     type(abut_particles) :: particles
     type(abut_wall_search) :: search
-    real(c_double), target :: vectors(3, 3)
+    type(packed_arrays), target :: packed
     real(c_double), allocatable, target :: poses_by_row(:, :, :)
 
     if (.not. c_associated(list%handle)) call list%create(grid, error)
     if (.not. c_associated(set%handle)) call refuse(error, "the set of walls has not been created")
     call forget_arrays(list)
-    call describe_particles(particles, vectors, real_type, x, error, radii, box, periodic, ids, owned)
-    particles%categories = address_of_bits(categories, size(x, 2), "a particle", error)
-    particles%masks = address_of_bits(masks, size(x, 2), "a particle", error)
+    call describe_particles(particles, packed, real_type, x, error, radii, box, periodic, ids, owned)
+    if (present(categories)) packed%categories = categories
+    if (present(masks)) packed%masks = masks
+    particles%categories = address_of_bits(packed%categories, size(x, 2), "a particle", error)
+    particles%masks = address_of_bits(packed%masks, size(x, 2), "a particle", error)
     search = abut_wall_search(walls=set%handle, result=list%handle, tracker=list%tracker)
     if (present(margin)) search%margin = margin
     if (present(poses)) then

@@ -35,4 +35,30 @@ contains
   subroutine succeeded()
     call check(error%status == ABUT_OK, abut_message(error))
   end subroutine
+
+  ! Checks that the latest call failed with this status and index, and with `words` in its message.
+  subroutine failed(status, offender, words)
+    integer, intent(in) :: status, offender
+    character(*), intent(in) :: words
+
+    call check(error%status == status .and. error%index == offender .and. &
+               index(abut_message(error), words) > 0, words // ", not " // abut_message(error))
+  end subroutine
+
+  ! Returns points on the x axis.
+  function on_x(coordinates) result(points)
+    real, intent(in) :: coordinates(:)
+    real(c_double) :: points(3, size(coordinates))
+
+    points = 0
+    points(1, :) = coordinates
+  end function
+
+  ! Returns a box with these lengths and right angles.
+  function cuboid(a, b, c) result(box)
+    integer, intent(in) :: a, b, c
+    real(c_double) :: box(3, 3)
+
+    box = reshape([a, 0, 0, 0, b, 0, 0, 0, c], [3, 3])
+  end function
 end module
