@@ -1,4 +1,5 @@
 /* Invalid arguments and calls in the wrong order are refused at once, and do no harm. */
+#include "support/fixtures/test_allocator.h"
 #include "support/harness/test.h"
 
 #include <stdio.h>
@@ -95,6 +96,29 @@ static void grid_options(void) {
   REFUSES_WITH(o, table_size = -1, abut_grid_create, &o, &grid);
   REFUSES_WITH(o, host_allocator = &incomplete, abut_grid_create, &o, &grid);
   REFUSES(abut_grid_create, &o, NULL);
+}
+
+static void unknown_allocator_flags(void) {
+  abut_grid_options o = {.size = sizeof o, .backend = test_backend};
+  use_test_allocator(test_allocator_new(), &o);
+  abut_allocator allocator = *o.host_allocator;
+  abut_grid *grid = (abut_grid *)&o;
+  const abut_allocator **members[] = {&o.host_allocator, &o.device_allocator, &o.pinned_allocator};
+  for (int k = 0; k < 3; k++) {
+    const abut_allocator *valid = *members[k];
+    *members[k] = &allocator;
+    allocator.flags = ABUT_ALLOCATOR_STREAM_ORDERED << 1;
+    REFUSED_FOR("allocator->flags", abut_grid_create, &o, &grid);
+    CHECK(!grid);
+    allocator.flags = ABUT_ALLOCATOR_STREAM_ORDERED | 1u << 31;
+    REFUSED_FOR("allocator->flags", abut_grid_create, &o, &grid);
+    *members[k] = valid;
+  }
+  o.host_allocator = &allocator;
+  allocator.flags = ABUT_ALLOCATOR_STREAM_ORDERED;
+  REFUSES_WITH(allocator, unused = 1, abut_grid_create, &o, &grid);
+  OK(abut_grid_create, &o, &grid);
+  abut_grid_destroy(grid);
 }
 
 static void particles_and_reaches(void) {
@@ -306,8 +330,8 @@ static void results_outlive_their_grid(void) {
 }
 
 TEST_MAIN(CASE(names_and_versions), CASE(only_auto_falls_back), CASE(a_grid_says_what_it_chose),
-          CPU_CASE(the_thread_count_is_capped), CASE(grid_options), CASE(particles_and_reaches),
-          CASE(result_options), CASE(searches), CASE(a_refused_reserve_keeps_the_list),
-          CASE(a_margin_is_never_taken_for_a_cutoff), CASE(an_empty_step_keeps_the_default_reach),
-          CASE(handles_of_another_kind_of_grid), CASE(null_handles),
-          CASE(results_outlive_their_grid))
+          CPU_CASE(the_thread_count_is_capped), CASE(grid_options), CASE(unknown_allocator_flags),
+          CASE(particles_and_reaches), CASE(result_options), CASE(searches),
+          CASE(a_refused_reserve_keeps_the_list), CASE(a_margin_is_never_taken_for_a_cutoff),
+          CASE(an_empty_step_keeps_the_default_reach), CASE(handles_of_another_kind_of_grid),
+          CASE(null_handles), CASE(results_outlive_their_grid))
