@@ -51,6 +51,9 @@ add_docs_test(simulator simulator.c)
 extract_all(molecular c ghost_count type_count excluded_ids abut_result_create)
 add_docs_test(molecular molecular.c)
 
+extract_all(batches c system_offsets ABUT_REACH_NEAREST)
+add_docs_test(batches batches.c)
+
 extract_all(walls c abut_walls_create stiffness raises abut_tracker_create abut_tracker_save_walls
             abut_update abut_grid_reserve)
 add_docs_test(walls walls.c)

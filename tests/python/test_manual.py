@@ -1,4 +1,4 @@
-"""The code in docs/python.md runs, and the type stubs describe the compiled module."""
+"""The Python code in the manual runs, and the type stubs describe the compiled module."""
 
 import ast
 import doctest
@@ -9,19 +9,25 @@ import pytest
 
 import abut
 
-PAGE = Path(__file__).parents[2] / "docs" / "python.md"
-BLOCKS = re.findall(r"```python\n(.*?)```", PAGE.read_text(), flags=re.S)
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def blocks_of(page):
+    blocks = re.findall(r"```python\n(.*?)```", (DOCS / f"{page}.md").read_text(), flags=re.S)
+    assert blocks
+    return blocks
 
 
 @pytest.mark.parametrize(
     "block",
     [
-        pytest.param(block, id=str(n), marks=[pytest.mark.gpu] if "cuda" in block else [])
-        for n, block in enumerate(BLOCKS)
+        pytest.param(block, id=f"{page}-{n}", marks=[pytest.mark.gpu] if "cuda" in block else [])
+        for page in ("python", "batches", "atomistic")
+        for n, block in enumerate(blocks_of(page))
     ],
 )
 def test_block(block):
-    for module in re.findall(r"^import (\w+)", block, flags=re.M):
+    for module in re.findall(r"^(?:import|from) (\w+)", block, flags=re.M):
         pytest.importorskip(module)
     assert "assert" in block
     exec(block, {})
