@@ -4,6 +4,7 @@ option(ABUT_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(ABUT_CUDA_LOCAL "Build faster, for this machine's GPU alone" OFF)
 option(ABUT_TOOLS "Build the abut command" ON)
 option(ABUT_MPI "Build the MPI library if MPI is found" ${PROJECT_IS_TOP_LEVEL})
+option(ABUT_LAMMPS "Build the LAMMPS plugin if LAMMPS is found" ${PROJECT_IS_TOP_LEVEL})
 option(ABUT_FORTRAN "Build the Fortran module if a compiler is found" ${PROJECT_IS_TOP_LEVEL})
 option(ABUT_PYTHON "Build the Python package if nanobind is found" ${PROJECT_IS_TOP_LEVEL})
 option(ABUT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -36,6 +37,13 @@ if(ABUT_SANITIZE)
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${ABUT_SANITIZE};-fno-sanitize-recover=all;-g>")
   add_link_options(-fsanitize=${ABUT_SANITIZE})
 endif()
+
+# By default Open MPI refuses to run as root, as in a container, or with more ranks than cores, and
+# binds tests that run side by side to the same cores.
+set(ABUT_MPI_TEST_ENVIRONMENT
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
+  OMPI_MCA_hwloc_base_binding_policy=none)
 
 set(ABUT_HAS_CUDA OFF)
 if(ABUT_CUDA)

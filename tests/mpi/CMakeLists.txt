@@ -1,9 +1,4 @@
-# By default Open MPI refuses to run as root, as in a container, or with more ranks than cores, and
-# binds tests that run side by side to the same cores.
-set(environment
-  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
-  OMPI_MCA_hwloc_base_binding_policy=none OMP_NUM_THREADS=1
+set(environment ${ABUT_MPI_TEST_ENVIRONMENT} OMP_NUM_THREADS=1
   ASAN_OPTIONS=detect_leaks=0) # MPI leaks; the tests' own allocator accounts for our memory
 
 function(add_mpi_test name ranks label target)

@@ -13,13 +13,16 @@ import pytest
 
 import abut
 from abut import _native
+from abut._frameworks import framework_of
+from abut._particles import native_particles
 from brute import gas, half, within
 
 
 def test_the_gil_is_released():
     """With no switching by time, this thread can run only while the other waits in the library."""
     grid, reach = abut.Grid(threads=1)._native, _native.Reach(0, 1.0, 0.0, b"")
-    particles = _native.Particles({"positions": gas(300_000)}, [0] * 9, 0, 0)
+    positions = gas(300_000)
+    particles = native_particles(framework_of(positions), positions, {})
     noticed, gave_up = threading.Event(), threading.Event()
 
     def build_until_noticed():

@@ -15,6 +15,17 @@ void with_python(Work work) {
   PyGILState_Release(state);
 }
 
+// The library will only report that memory has run out. So an exception that asks the program to
+// stop, as Ctrl-C or a signal handler's sys.exit does, is raised again when Python code next runs.
+void raise_again_later() {
+  const auto restore = [](void *saved) {
+    std::unique_ptr<nb::python_error>(static_cast<nb::python_error *>(saved))->restore();
+    return -1;
+  };
+  auto *saved = new nb::python_error;
+  if (Py_AddPendingCall(restore, saved)) delete saved;
+}
+
 void *allocate(void *user, int64_t bytes) {
   auto &allocator = *static_cast<Allocator *>(user);
   void *address = nullptr;
@@ -24,8 +35,7 @@ void *allocate(void *user, int64_t bytes) {
     if (made && !PyDict_SetItem(allocator.blocks.ptr(), PyTuple_GetItem(made, 0), made))
       address = PyLong_AsVoidPtr(PyTuple_GetItem(made, 0));
     Py_XDECREF(made);
-    // The library will report that memory has run out, so Ctrl-C must arrive again afterwards.
-    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) raise_again_later();
   });
   return address;
 }

@@ -18,7 +18,7 @@
 
 #if defined(__CUDACC__)
 #define ABUT_OUT_OF_LINE static __host__ __device__ __attribute__((noinline, unused))
-#define ABUT_ALIGNED(bytes) __align__(bytes)
+#define ABUT_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #elif defined(__GNUC__)
 #define ABUT_OUT_OF_LINE static __attribute__((noinline, unused))
 #define ABUT_ALIGNED(bytes) __attribute__((aligned(bytes)))

@@ -112,6 +112,7 @@ typedef struct abut_grid_params {
   /* On the CPU, two particles whose indices differ by more than this exclude each other either in
    * both their rows or in neither. */
   int32_t one_sided_span;
+  int32_t only_tags;        /* On the CPU, this says that no exclusion drops its pair. */
   int32_t first_ghost;      /* No ghost has a lower index. */
   uint32_t used_categories; /* On CUDA, each bit that any particle's category has. */
 } abut_grid_params;

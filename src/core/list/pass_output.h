@@ -37,7 +37,7 @@ typedef struct abut_append_output {
 typedef struct abut_count_cache {
   void *memory; /* null if there is no cache */
   int64_t bytes;
-  uint64_t capacity;      /* the entries that the list had room for during the count, or 0 */
+  uint64_t capacity;      /* the indices that a list as large as the last would need, or 0 */
   int32_t *spare_entries; /* null, or more memory that has room for that many indices */
   bool needs_images;      /* The fill will write images. */
 } abut_count_cache;

@@ -176,23 +176,28 @@ static void prepare_involved(search *s) {
   s->involved.offsets = abut_array(s->call, &buffers[ABUT_RESULT_GROUP_OFFSETS], groups + 1, 8);
 }
 
-/* Returns memory for all the entries of a list, if the count cache should have some of its own. On
- * the CPU that saves the second search of a list of rows. A reserved list stays as small as it can,
- * and so does a large one. */
-static int32_t *allocate_cached_entries(const search *s) {
-  const int64_t bytes = 4 * s->list.capacity, max_bytes = INT64_C(1) << 29;
-  const bool wanted = !abut_backend_of(s->call)->device && !s->result->step.reserved &&
-                      bytes > s->grid_scratch->bytes / 2 && bytes <= max_bytes;
+/* Returns memory for so many indices, if the count cache should have some of its own. On the CPU
+ * that saves the second search of a list of rows. A large list stays as small as it can. */
+static int32_t *allocate_cached_entries(const search *s, int64_t indices) {
+  const int64_t bytes = 4 * indices, max_bytes = INT64_C(1) << 29;
+  const bool wanted = bytes > s->grid_scratch->bytes / 2 && bytes <= max_bytes;
   return abut_array_if(s->call, wanted, &s->result->buffers[ABUT_RESULT_COUNT_CACHE], bytes, 1);
 }
 
 /* The count cache borrows memory that is idle between the count and fill passes: the scratch of the
- * grid's build, and the list's own `i`, which is written last. */
+ * grid's build, and the list's own `i`, which is written last. A reserved list has no more than
+ * that. On the CPU a reverse pair takes two indices. */
 static abut_count_cache prepare_count_cache(const search *s) {
-  return (abut_count_cache){.memory = s->grid_scratch->data,
+  abut_count_cache cache = {.memory = s->grid_scratch->data,
                             .bytes = s->grid_scratch->bytes,
                             .capacity = (uint64_t)s->list.capacity,
-                            .spare_entries = s->list.i ? s->list.i : allocate_cached_entries(s)};
+                            .spare_entries = s->list.i};
+  if (abut_backend_of(s->call)->device || s->result->step.reserved) return cache;
+  const bool adds_reverse_pairs = abut_adds_reverse_pairs(&s->args);
+  if (adds_reverse_pairs) cache.capacity *= 2;
+  if (adds_reverse_pairs || !s->list.i)
+    cache.spare_entries = allocate_cached_entries(s, (int64_t)cache.capacity);
+  return cache;
 }
 
 /* Allocates the arrays that depend on the list's capacity. */
@@ -483,7 +488,8 @@ static void enqueue(search *s) {
   } else {
     if (s->padded) fill_rows(s);
     const int64_t needed_capacity = publish_total(s);
-    if (needed_capacity) grow(s, needed_capacity);
+    /* The spare capacity spares the next steps from growing whenever the total rises a little. */
+    if (needed_capacity) grow(s, needed_capacity + needed_capacity / 32);
   }
   if (s->needs.row_offsets) {
     scan_rows(s);

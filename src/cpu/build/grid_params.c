@@ -164,6 +164,9 @@ void abut_cpu_grid_params(abut_call *call, const abut_build_args *args, void *sc
   if (args->ingest.to.exclusions)
     abut_parallel_for(call, find_one_sided_span, &args->ingest, args->ingest.to.count, CHUNK_SIZE);
   params->one_sided_span = (int32_t)args->ingest.stats->one_sided_span;
+  const abut_particles *given = &args->ingest.from;
+  params->only_tags =
+      given->exclusion_tags && !memchr(given->exclusion_tags, 0, (size_t)given->exclusion_count);
   abut_cpu_take_sample(args, &sample);
   abut_choose_origin(params, &sample);
   abut_cpu_lay_out_cells(call, args, &sample, is_sparse(params, &sample), scratch);

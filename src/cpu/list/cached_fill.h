@@ -1,5 +1,6 @@
 /* The fill pass for when the count cache holds the whole list. It does not search again: it copies
- * each query's entries from the cache to its row, and sorts them on the way if that is wanted. */
+ * each query's entries from the cache to its row, and sorts them on the way if that is wanted.
+ * Any reverse pairs have already claimed the ends of their rows. */
 #ifndef ABUT_CPU_LIST_CACHED_FILL_H
 #define ABUT_CPU_LIST_CACHED_FILL_H
 
@@ -64,13 +65,15 @@ static void fill_chunk(const abut_cpu_pass *pass, abut_chunk chunk, abut_chunk_q
   const abut_fill_output rows = pass->fill;
   const count_cache cache = pass->cache;
   const int32_t *order = order_of_queries(&pass->search);
+  const bool has_claims = cache.index->used_by_reverse_pairs;
   cache_block block = cache.index->blocks[chunk.begin / queue->chunk_size];
   for (int64_t query = chunk.begin; query < chunk.end; ++query) {
     const int64_t *row = offsets_of(&rows, order, query);
     const int64_t *ahead = offsets_of(&rows, order, ABUT_MIN(query + ROWS_AHEAD, chunk.end - 1));
     prefetch_entries(rows.j + (ahead[0] - rows.base), (size_t)(ahead[1] - ahead[0]));
     int32_t *to = rows.j + (row[0] - rows.base);
-    const uint32_t length = (uint32_t)(row[1] - row[0]);
+    const uint32_t length =
+        (uint32_t)(row[1] - row[0] - (has_claims ? rows.lengths[row - rows.offsets] : 0));
     if (!block.count && block.next) block = cache.index->blocks[block.next];
     if (RARELY(length > block.count)) {
       if (abut_is_cancelled(queue)) return;

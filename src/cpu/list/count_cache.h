@@ -2,7 +2,8 @@
  * saves each row's entries in the order of its queries, and the fill only has to move them.
  *
  * The entries are kept in blocks. Each chunk of queries has a chain of them, and block c is the
- * first of chunk c. */
+ * first of chunk c. Reverse pairs belong to other rows than their query's, so each is kept apart as
+ * two indices. The blocks fill the cache from its start, and the reverse pairs from its end. */
 #ifndef ABUT_CPU_LIST_COUNT_CACHE_H
 #define ABUT_CPU_LIST_COUNT_CACHE_H
 
@@ -27,7 +28,8 @@ typedef struct cache_block {
 
 /* The index lies at the start of the cache's memory. */
 typedef struct cache_index {
-  uint64_t used; /* the number of entries, which exceeds the capacity after an overflow */
+  uint64_t used; /* the number of indices, which exceeds the capacity after an overflow */
+  uint64_t used_by_blocks, used_by_reverse_pairs;
   uint64_t block_count;
   cache_block blocks[];
 } cache_index;
@@ -43,8 +45,7 @@ typedef struct count_cache {
 ABUT_INLINE count_cache lay_out_count_cache(const abut_count_cache *cache,
                                             const abut_search_args *search, int64_t chunks) {
   const count_cache unused = {0};
-  /* The cache holds only indices, and only those that a query finds for its own row. */
-  if (!cache->memory || cache->needs_images || abut_adds_reverse_pairs(search)) return unused;
+  if (!cache->memory || cache->needs_images) return unused;
   /* A fill skips empty rows, and so is quick anyway where few rows have entries. */
   if (cache->capacity <= (uint64_t)abut_query_count(search) / 8) return unused;
   cache_index *index = cache->memory;
@@ -57,6 +58,18 @@ ABUT_INLINE count_cache lay_out_count_cache(const abut_count_cache *cache,
   return (count_cache){index, entries, cache->capacity};
 }
 
+ABUT_INLINE bool take_cache_room(const count_cache *cache, uint32_t indices) {
+  return abut_atomic_add(&cache->index->used, indices) + indices <= cache->capacity;
+}
+
+/* Saves `count` indices, which are the row and then the query of each reverse pair. */
+ABUT_INLINE void write_reverse_pairs(const count_cache *cache, const int32_t *indices,
+                                     uint32_t count) {
+  if (!take_cache_room(cache, count)) return;
+  const uint64_t used = abut_atomic_add(&cache->index->used_by_reverse_pairs, count) + count;
+  memcpy(cache->entries + (cache->capacity - used), indices, count * sizeof *indices);
+}
+
 /* Saves entries in `block`, and returns the block for the chunk's next entries. If these are the
  * chunk's `last`, the result must not be used. Once the cache has overflowed nothing is saved, and
  * no more blocks are taken. */
@@ -64,8 +77,8 @@ ABUT_INLINE cache_block *write_cache_block(const count_cache *cache, cache_block
                                            const int32_t *entries, uint32_t count, bool last) {
   cache_index *index = cache->index;
   assert(last || count >= CACHE_BLOCK);
-  const uint64_t first = abut_atomic_add(&index->used, count);
-  if (first + count > cache->capacity) return block;
+  if (!take_cache_room(cache, count)) return block;
+  const uint64_t first = abut_atomic_add(&index->used_by_blocks, count);
   memcpy(cache->entries + first, entries, count * sizeof *entries);
   *block = (cache_block){first, last ? 0 : abut_atomic_add(&index->block_count, 1), count};
   return index->blocks + block->next;

@@ -35,7 +35,7 @@
 enum {
   FLUSH_PAIRS_AT = CACHE_BLOCK,
   FLUSH_SEGMENTS_AT = 960,
-  MAX_PUSH = 2048,
+  MAX_PUSH = 8192,
   BUFFER_SIZE = FLUSH_PAIRS_AT + MAX_PUSH + 64
 };
 
@@ -50,6 +50,7 @@ typedef struct pair_buffer {
   union {
     int32_t i[BUFFER_SIZE];                          /* in an append: the query of each hit */
     row_segment row_segments[FLUSH_SEGMENTS_AT + 1]; /* in a fill; none is empty */
+    int32_t reverse_pairs[CACHE_BLOCK]; /* in COUNT_AND_CACHE, as the cache holds them */
   };
   int64_t images[BUFFER_SIZE];
   abut_cpu_pass pass; /* the thread's own copy */
@@ -62,6 +63,7 @@ typedef struct pair_buffer {
   uint64_t counted;        /* entries that are not yet in the total */
   uint64_t distance_tests; /* in a count: tests that are not yet in the output */
   cache_block *block;      /* in COUNT_AND_CACHE: the next block to write */
+  uint32_t reverse_count;  /* in COUNT_AND_CACHE: the indices in `reverse_pairs` */
   uint32_t segment_count;  /* in a fill */
   int64_t slot;            /* in a fill: the slot of the current row's next entry */
   bool shares_rows;        /* in a padded fill: Other queries may add to a row. */
@@ -87,7 +89,7 @@ static void open_buffer(pair_buffer *buffer, const abut_cpu_pass *pass, abut_chu
   buffer->shares_rows = abut_adds_reverse_pairs(&pass->search);
   buffer->writes_images =
       kind == APPEND ? pass->append.images != NULL : kind == FILL && pass->fill.images;
-  buffer->buffered = buffer->segment_count = 0;
+  buffer->buffered = buffer->segment_count = buffer->reverse_count = 0;
   buffer->counted = buffer->distance_tests = 0;
   buffer->stopped = false;
 }
@@ -189,6 +191,11 @@ static void flush_to_cache(pair_buffer *buffer, bool last) {
   buffer->buffered = 0;
 }
 
+static void flush_reverse_pairs(pair_buffer *buffer) {
+  write_reverse_pairs(&buffer->pass.cache, buffer->reverse_pairs, buffer->reverse_count);
+  buffer->reverse_count = 0;
+}
+
 static void end_chunk(pair_buffer *buffer) {
   if (buffer->pass.kind == COUNT_AND_CACHE) flush_to_cache(buffer, true);
   if (buffer->pass.kind != APPEND && buffer->total.count) add_to_total(buffer, buffer->counted);
@@ -199,6 +206,7 @@ static void close_buffer(pair_buffer *buffer) {
   const abut_cpu_pass *pass = &buffer->pass;
   if (pass->kind == APPEND) flush_pairs(buffer, buffer->buffered);
   if (pass->kind == FILL) flush_segments(buffer);
+  if (buffer->reverse_count) flush_reverse_pairs(buffer);
   if (is_count(pass->kind) && pass->count.distance_tests)
     abut_atomic_add(pass->count.distance_tests, buffer->distance_tests);
   end_streams();
@@ -253,15 +261,20 @@ ABUT_INLINE void push_hits(pair_buffer *buffer, pass_kind kind, int32_t i, uint3
   }
 }
 
-/* Adds the query to row j, or counts it there. Reverse pairs bypass the buffer. */
+/* Adds the query to row j, or counts it there. */
 ABUT_INLINE void add_reverse_pair(pair_buffer *buffer, const abut_query_image *query, int32_t j) {
   const abut_cpu_pass *pass = &buffer->pass;
-  assert(pass->kind == COUNT || pass->kind == FILL);
+  assert(pass->kind != APPEND);
   if (pass->kind == FILL) {
     const abut_slots slots = abut_claim_slots(&pass->fill, j, 1);
     if (slots.count) abut_write_reverse_pair(&pass->fill, query, slots.first);
   } else {
     abut_count_reverse_pairs(&pass->search, &pass->count, j, 1);
+  }
+  if (pass->kind == COUNT_AND_CACHE) {
+    buffer->reverse_pairs[buffer->reverse_count++] = j;
+    buffer->reverse_pairs[buffer->reverse_count++] = query->i;
+    if (buffer->reverse_count + 2 > CACHE_BLOCK) flush_reverse_pairs(buffer);
   }
   ++buffer->counted;
 }

@@ -30,7 +30,7 @@ typedef struct abut_cpu_pass {
 
 /* A searching thread's arrays are too large for a small stack, so each thread has a workspace of
  * this size in the search's scratch. */
-enum { ABUT_WORKSPACE_BYTES = 360 * 1024 };
+enum { ABUT_WORKSPACE_BYTES = 1136 * 1024 };
 
 /* Returns the queries in the order in which a pass takes them, or null for that of their rows. */
 ABUT_INLINE const int32_t *order_of_queries(const abut_search_args *args) {

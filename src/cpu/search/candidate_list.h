@@ -25,8 +25,10 @@
 
 /* Ranges are copied COPY_STEP particles at a time. In a dilute system one step then covers nearly
  * any range, so the end of the loop is predicted. The arrays have room for the overrun of a step
- * and for the padding. These sizes and the prefetch distance were tuned by measurement. */
-enum { MAX_CANDIDATES = 2048, COPY_STEP = 16, PREFETCH_AHEAD = 48 };
+ * and for the padding. They hold the stencils of a particle with about 1,200 neighbours, as in
+ * water with a cutoff of 14 angstroms. The step and the prefetch distance were tuned by
+ * measurement. */
+enum { MAX_CANDIDATES = 8192, COPY_STEP = 16, PREFETCH_AHEAD = 48 };
 enum { ARRAY_LENGTH = MAX_CANDIDATES + 2 * COPY_STEP };
 
 _Static_assert((int)COPY_STEP <= (int)ABUT_PADDING, "a step may read past the last particle");

@@ -20,6 +20,9 @@
 /* A chunk has this many queries, a number tuned by measurement. */
 enum { QUERY_CHUNK = 512 };
 
+/* A chunk of cached reverse pairs takes about as long as one of queries. */
+enum { REVERSE_CHUNK = 8192 };
+
 /* Fewer query points than this take the general traversal, in less time than sorting them would. */
 enum { MIN_ORDERED_QUERIES = 16 };
 
@@ -49,8 +52,16 @@ static int64_t chunk_count(const abut_search_args *search) {
   return abut_divide_up(ordered_query_count(search), QUERY_CHUNK);
 }
 
-static void for_each_query(abut_call *call, abut_worker *worker, const abut_cpu_pass *pass) {
-  abut_parallel_for(call, worker, pass, ordered_query_count(&pass->search), QUERY_CHUNK);
+/* Exclusions that only tag their pairs have no effect on a search, so the pass is not given them.
+ */
+static void for_each_query(abut_call *call, abut_worker *worker, abut_cpu_pass pass) {
+  abut_particle_data *all = &pass.search.grid.view.particles;
+  if (pass.search.list_kind != ABUT_KIND_QUERIES && pass.search.grid.view.params->only_tags) {
+    all->exclusion_offsets = all->excluded_ids = NULL;
+    all->exclusions = NULL;
+    pass.search.queries = *all;
+  }
+  abut_parallel_for(call, worker, &pass, ordered_query_count(&pass.search), QUERY_CHUNK);
 }
 
 /* Counts the entries of one short chunk in every STRIDE. A dense clump in the sample could make the
@@ -74,7 +85,7 @@ int64_t abut_cpu_estimate_entries(abut_call *call, const abut_search_args *searc
 void abut_cpu_append_pairs(abut_call *call, const abut_search_args *search,
                            const abut_append_output *output) {
   const abut_cpu_pass pass = {.search = *search, .kind = APPEND, .append = *output};
-  for_each_query(call, abut_cpu_loops(call)->search, &pass);
+  for_each_query(call, abut_cpu_loops(call)->search, pass);
 }
 
 void abut_cpu_count_rows(abut_call *call, const abut_search_args *search,
@@ -86,11 +97,21 @@ void abut_cpu_count_rows(abut_call *call, const abut_search_args *search,
                               .count = *output,
                               .cache = cache};
   if (cache.index) *cache.index = (cache_index){.block_count = (uint64_t)chunks};
-  for_each_query(call, abut_cpu_loops(call)->search, &pass);
+  for_each_query(call, abut_cpu_loops(call)->search, pass);
 }
 
-/* Rows that come from the count cache are sorted as they are copied. Others are sorted
- * afterwards. */
+static void fill_reverse_pairs(const void *shared, abut_chunk_queue *queue) {
+  const abut_cpu_pass *pass = shared;
+  const int32_t *pairs =
+      pass->cache.entries + (pass->cache.capacity - pass->cache.index->used_by_reverse_pairs);
+  for (abut_chunk chunk; abut_take_chunk(queue, &chunk);)
+    for (int64_t k = chunk.begin; k < chunk.end; ++k)
+      pass->fill.j[abut_claim_slots(&pass->fill, pairs[2 * k], 1).first] =
+          pairs[2 * k + 1] + pass->fill.base;
+}
+
+/* Rows that come whole from the blocks of the count cache are sorted as they are copied. Others are
+ * sorted afterwards. */
 void abut_cpu_fill_rows(abut_call *call, const abut_search_args *search,
                         const abut_fill_output *output) {
   const abut_loops *loops = abut_cpu_loops(call);
@@ -98,10 +119,15 @@ void abut_cpu_fill_rows(abut_call *call, const abut_search_args *search,
   if (!chunks && output->offsets) return;
   const count_cache cache = lay_out_count_cache(&output->cache, search, chunks);
   const bool cached = cache.index && cache.index->used <= cache.capacity;
-  const abut_cpu_pass pass = {.search = *search, .kind = FILL, .fill = *output, .cache = cache};
-  for_each_query(call, cached ? loops->fill_from_cache : loops->search, &pass);
+  const int64_t reverse_pairs = cached ? (int64_t)cache.index->used_by_reverse_pairs / 2 : 0;
+  const bool sorts_afterwards = output->sorted && (!cached || reverse_pairs);
+  abut_cpu_pass pass = {.search = *search, .kind = FILL, .fill = *output, .cache = cache};
+  pass.fill.sorted &= !sorts_afterwards;
+  if (reverse_pairs)
+    abut_parallel_for(call, fill_reverse_pairs, &pass, reverse_pairs, REVERSE_CHUNK);
+  for_each_query(call, cached ? loops->fill_from_cache : loops->search, pass);
   if (!output->offsets) abut_cpu_pad_rows(call, output, search->owned_rows);
-  if (cached || !output->sorted) return;
+  if (!sorts_afterwards) return;
   abut_begin_stage(call, ABUT_STAGE_ORDER);
   abut_parallel_for(call, loops->sort_rows, output, search->owned_rows, ABUT_ROW_CHUNK);
 }

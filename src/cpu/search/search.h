@@ -207,9 +207,11 @@ ABUT_INLINE void search_level_range(pair_buffer *buffer, loop_variant variant,
   const abut_level level = *state->level_range.level;
   const uint32_t end = state->level_range.end;
   const bool has_extras = grid.view.particles.has_filters || grid.view.particles.types;
+  const bool excludes = grid.view.particles.exclusion_offsets;
   candidate_list *ready = NULL, *next = state->lists;
   for (uint32_t sorted_index = state->level_range.begin; !buffer->stopped;) {
     sorted_index = skip_empty_rows(buffer, variant.pass, sorted_index, end);
+    if (ready && excludes) prefetch_exclusions(&grid.view, ready->cluster);
     if (ready && is_worth_pruning(ready, variant.list_kind))
       prune(ready, &grid.view, &state->level_range, variant.list_kind, variant.has_radii);
     const bool more = sorted_index < end;
@@ -218,6 +220,7 @@ ABUT_INLINE void search_level_range(pair_buffer *buffer, loop_variant variant,
       gather_candidates(next, &grid, &level, cluster, variant.list_kind == ABUT_KIND_HALF,
                         variant.has_radii);
       if (RARELY(state->mostly_uncertain)) prefetch_exact_points(&buffer->pass.search, next);
+      if (excludes) prefetch_exclusion_offsets(&grid.view, cluster);
       sorted_index = cluster.end;
     }
     if (ready && ready->count <= MAX_CANDIDATES && has_extras)
