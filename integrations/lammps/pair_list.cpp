@@ -74,6 +74,14 @@ double least_height(const Domain &domain) {
   return least;
 }
 
+// Returns true if the atoms of a two-dimensional molecular system differ in z, as rigid bodies may.
+// LAMMPS then takes bonded atoms that are over half the thin box apart in z for far images too.
+bool leaves_plane(const Atom &atom, const Domain &domain) {
+  return domain.dimension == 2 && atom.molecular == Atom::MOLECULAR &&
+         std::any_of(atom.x, atom.x + atom.nlocal + atom.nghost,
+                     [&](const double *x) { return x[2] != atom.x[0][2]; });
+}
+
 } // namespace
 
 void PairList::configure(LAMMPS &lammps, int style, double cutoff) {
@@ -207,7 +215,7 @@ std::string PairList::build(LAMMPS &lammps, NeighList &list) {
   // rounds the coordinates of ghosts.
   if (newton && lammps.domain->triclinic && height <= longest)
     return "an atom may reach its own image in a triclinic box";
-  const bool narrow = height <= 2 * longest;
+  const bool narrow = height <= 2 * longest || leaves_plane(atom, *lammps.domain);
   special_bonds.describe(atom, rows, narrow, atoms);
 
   abut_result_options options{};

@@ -84,6 +84,9 @@ def test_queries_in_empty_systems(kind):
     batches = {"batch": [0, 0, 2, 2], "query_batch": [0, 1, 2, 3]}
     counts = abut.counts(x, 1.0, queries=queries, backend=kind.backend, **batches)
     assert kind.host(counts).tolist() == [2, 0, 2, 0]
+    for shared in {"periodic": False}, {"box": 9}:  # Neither says how many systems there are.
+        counts = abut.counts(x, 1.0, queries=queries, backend=kind.backend, **batches, **shared)
+        assert kind.host(counts).tolist() == [2, 0, 2, 0]
     grid = kind.grid()
     grid.build(x, reach="nearest", batch=batches["batch"], systems=4)
     found = grid.nearest(1, queries=queries, query_batch=batches["query_batch"])

@@ -20,6 +20,8 @@ static void thousands_in_one_bucket(void) {
   abut_grid *grid = new_grid((abut_grid_options){.cell_size = 100, .sort = ABUT_SORT_COUNTING});
   expect_every_output(grid, scene_gas(4096, 20), cutoff_reach(1, 0));
   expect_every_output(grid, scene_gas(4097, 20), cutoff_reach(1, 0));
+  expect_every_output(grid, scene_gas(8192, 25), cutoff_reach(1, 0));
+  expect_every_output(grid, scene_gas(8193, 25), cutoff_reach(1, 0));
   const scene *grains = with_radii(scene_gas(9000, 20), 0.3, 0.5);
   expect_every_output(grid, grains, radius_reach(ABUT_REACH_CONTACT, 0));
 }

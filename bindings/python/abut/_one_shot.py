@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
+import numpy as np
+
 from . import _native, _options
 from ._frameworks import Array, framework_of
 from ._grid import (
@@ -24,7 +26,11 @@ def _with_defaults_for_queries(given: Mapping[str, Any]) -> dict[str, Any]:
     if given.get("reach") == "gather" and given.get("radii") is None:
         completed["radii"] = 0.0  # Only the queries' radii count.
     batches: list[Array] = [given.get("batch"), given.get("query_batch")]
-    is_counted = any(given.get(name) is not None for name in ("systems", "box", "periodic"))
+    is_counted = (
+        given.get("systems") is not None
+        or np.ndim(given.get("box")) > 0
+        or np.ndim(given.get("periodic")) > 1
+    )
     if not is_counted and all(batch is not None for batch in batches):
         completed["systems"] = 1 + max(int(batch[-1]) if len(batch) else 0 for batch in batches)
     return completed
