@@ -8,8 +8,11 @@
 #include "cpu/runtime/parallel_for.h"
 #include "cpu/simd/dispatch.h"
 #include "cpu/simd/simd.h"
+#include "cpu/tree/image_list.h"
 #include "cpu/tree/nearest.h"
 #include "cpu/tree/rows.h"
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* A pass over a tree's own particles writes its rows in no order, so this fetches one meanwhile. */
@@ -29,40 +32,64 @@ __attribute__((noinline)) static void compute_geometry(const abut_tree_pass *pas
   abut_compute_row_geometry(pass, row, 0, 1);
 }
 
-/* Returns what to add to the total. */
-static uint64_t search_item(const abut_tree_pass *pass, int32_t item, double *typical,
-                            abut_chunk_queue *queue) {
+/* Returns what to add to the total. Only a search for the nearest has `typical`, and only the
+ * others have `images`. */
+ABUT_INLINE uint64_t search_item(const abut_tree_pass *pass, int32_t item, double *typical,
+                                 image_list *images, abut_chunk_queue *queue) {
   const abut_tree_query query = abut_tree_query_of(pass, item);
   const abut_padding *padding = &pass->fill.padding;
   const int32_t row = query.at.i;
-  if (pass->kind == ABUT_TREE_NEAREST && row < pass->search.owned_rows) prefetch_row(pass, row);
-  const int64_t length = !query.system.count               ? 0
-                         : pass->kind == ABUT_TREE_NEAREST ? search_nearest(pass, &query, typical)
-                                                           : search_row(pass, &query, queue);
+  bool has_geometry = false;
+  int64_t length = query.system.count ? -1 : 0;
+  if (!images && row < pass->search.owned_rows) prefetch_row(pass, row);
+  if (length < 0 && images && prepare_image_list(images, pass, &query))
+    length = search_image_list(images, pass, row, &has_geometry);
+  if (length < 0)
+    length = images ? search_row(pass, &query, queue) : search_nearest(pass, &query, typical);
   for (int64_t entry = length; entry < padding->width && row < pass->search.owned_rows; ++entry)
     pass->fill.j[abut_padded_slot(padding, row, entry)] = padding->filler;
   const uint64_t found = abut_end_tree_row(pass, row, length);
   /* A row that has overflowed, or was abandoned, has slots that were never written. */
-  if (pass->fills_geometry && length == abut_filled_row(&pass->fill, row).count)
+  if (pass->fills_geometry && !has_geometry && length == abut_filled_row(&pass->fill, row).count)
     compute_geometry(pass, row);
   return found;
 }
 
-static void search_tree(const void *shared, abut_chunk_queue *queue) {
-  const abut_tree_pass pass = *(const abut_tree_pass *)shared;
-  const abut_entry_total total = abut_total_of(&pass);
+ABUT_INLINE void search_items(const abut_tree_pass *pass, image_list *images,
+                              abut_chunk_queue *queue) {
+  const abut_entry_total total = abut_total_of(pass);
   double typical = 0;
   for (abut_chunk chunk; abut_take_chunk(queue, &chunk);) {
-    if (pass.kind == ABUT_TREE_GEOMETRY) {
-      for (int64_t item = chunk.begin; item < chunk.end && !pass.list.state->status.error; ++item)
-        compute_geometry(&pass, abut_row_of_item(&pass, (int32_t)item));
-      continue;
-    }
     uint64_t found = 0;
     if (abut_atomic_load(total.count) > total.limit) return;
     for (int64_t item = chunk.begin; item < chunk.end && found <= total.limit; ++item)
-      found += search_item(&pass, (int32_t)item, &typical, queue);
+      found += search_item(pass, (int32_t)item, &typical, images, queue);
     abut_atomic_add(total.count, found);
+  }
+}
+
+/* These two are not inlined, since a small stack could not hold the arrays of both. */
+__attribute__((noinline)) static void search_nearest_items(abut_tree_pass pass,
+                                                           abut_chunk_queue *queue) {
+  search_items(&pass, NULL, queue);
+}
+
+__attribute__((noinline)) static void search_rows(abut_tree_pass pass, abut_chunk_queue *queue) {
+  image_list images;
+  images.box = NULL;
+  search_items(&pass, &images, queue);
+}
+
+static void search_tree(const void *shared, abut_chunk_queue *queue) {
+  const abut_tree_pass *pass = shared;
+  if (pass->kind == ABUT_TREE_NEAREST) {
+    search_nearest_items(*pass, queue);
+  } else if (pass->kind != ABUT_TREE_GEOMETRY) {
+    search_rows(*pass, queue);
+  } else {
+    for (abut_chunk chunk; abut_take_chunk(queue, &chunk);)
+      for (int64_t item = chunk.begin; item < chunk.end && !pass->list.state->status.error; ++item)
+        compute_geometry(pass, abut_row_of_item(pass, (int32_t)item));
   }
 }
 
