@@ -141,14 +141,14 @@ class Grid:
     def pairs(self, cutoff: float | None = None, **given: Unpack[_options.Search]) -> Pairs:
         """Returns the pair list, which is a half list unless `full` is set."""
         check_keywords(given, _options.Search)
-        return Pairs(**make_read_only(self._search("pairs", cutoff, given)))
+        return Pairs._of(make_read_only(self._search("pairs", cutoff, given)))
 
     def neighbours(
         self, cutoff: float | None = None, **given: Unpack[_options.Search]
     ) -> Neighbours:
         """Returns the list in CSR form, which is a full list unless `full` is False."""
         check_keywords(given, _options.Search)
-        return Neighbours(**make_read_only(self._search("csr", cutoff, {"full": True, **given})))
+        return Neighbours._of(make_read_only(self._search("csr", cutoff, {"full": True, **given})))
 
     def padded(
         self, cutoff: float | None = None, *, width: int, **given: Unpack[_options.PaddedSearch]
@@ -158,10 +158,8 @@ class Grid:
         A row that does not fit raises `CapacityError`, whose `needed` is the width that it takes.
         """
         check_keywords(given, _options.PaddedSearch)
-        return Padded(
-            **make_read_only(
-                self._search("padded", cutoff, {"full": True, "width": width, **given})
-            )
+        return Padded._of(
+            make_read_only(self._search("padded", cutoff, {"full": True, "width": width, **given}))
         )
 
     def nearest(
@@ -172,7 +170,9 @@ class Grid:
         The grid must have been built with `reach="nearest"`.
         """
         check_keywords(given, _options.NearestSearch)
-        return Padded(**make_read_only(self._search("padded", cutoff, nearest_keywords(k, given))))
+        return Padded._of(
+            make_read_only(self._search("padded", cutoff, nearest_keywords(k, given)))
+        )
 
     def counts(self, cutoff: float | None = None, **given: Unpack[_options.Count]) -> Array:
         """Returns each particle's number of neighbours, as int32. No list is stored."""
@@ -304,5 +304,5 @@ def make_read_only(members: dict[str, Any]) -> dict[str, Any]:
     """
     for member in members.values():
         if isinstance(member, np.ndarray):
-            member.flags.writeable = False
+            member.setflags(write=False)
     return members

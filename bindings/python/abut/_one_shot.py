@@ -98,7 +98,7 @@ def pairs(
     check_keywords(more, _options.OtherKeywords)
     given: dict[str, Any] = {"radii": radii, "margin": margin, "box": box, "periodic": periodic}
     given |= {"sorted": sorted, "shifts": shifts, "threads": threads, **more}
-    return Pairs(**_search("pairs", positions, cutoff, given))
+    return Pairs._of(_search("pairs", positions, cutoff, given))
 
 
 def neighbours(
@@ -106,7 +106,7 @@ def neighbours(
 ) -> Neighbours:
     """Searches as `pairs` does, but returns a CSR list, which is full unless `full` is False."""
     check_keywords(given, _options.BuildAndSearch)
-    return Neighbours(**_search("csr", positions, cutoff, {"full": True, **given}))
+    return Neighbours._of(_search("csr", positions, cutoff, {"full": True, **given}))
 
 
 def padded(
@@ -118,7 +118,7 @@ def padded(
 ) -> Padded:
     """Searches as `neighbours` does, but returns rows of a fixed width; see `Grid.padded`."""
     check_keywords(given, _options.BuildAndPad)
-    return Padded(**_search("padded", positions, cutoff, {"full": True, "width": width, **given}))
+    return Padded._of(_search("padded", positions, cutoff, {"full": True, "width": width, **given}))
 
 
 def counts(
@@ -144,4 +144,4 @@ def nearest(
     A row that has fewer neighbours, within any `cutoff`, ends with -1 and an infinite distance.
     """
     check_keywords(given, _options.BuildAndNearest)
-    return Padded(**_search("padded", positions, cutoff, nearest_keywords(k, given)))
+    return Padded._of(_search("padded", positions, cutoff, nearest_keywords(k, given)))

@@ -274,12 +274,13 @@ _FIELDS_BY_GEOMETRY = {"float64": _FIELDS, "float32": _FIELDS32}
 
 def result_options(layout: str, given: Mapping[str, Any]) -> tuple[int, int, int, int, int]:
     """Returns the layout, flags, fields, width and filler of a result."""
-
     fields_by_name = _FIELDS_BY_GEOMETRY.get(given.get("geometry", "float64"))
     if fields_by_name is None:
         raise argument_error('geometry must be "float32" or "float64"')
     flags = fields = 0
     for name, value in given.items():
+        if value is None or value is False:
+            continue
         if name in _FLAGS and value:
             flags |= _native.constants[_FLAGS[name]]
         elif name in fields_by_name and value:

@@ -64,7 +64,7 @@ class ReservedRows:
 
         arrays = self._grid.locked(work)
         self.needed, self.status = (arrays.pop(name).reshape(()) for name in ("needed", "status"))
-        return Padded(**arrays)
+        return Padded._of(arrays)
 
     def check(self) -> None:
         """Waits for the searches so far, and raises the error of any that has failed."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from . import _native
 from ._frameworks import Array, Framework
@@ -20,6 +20,13 @@ class Outputs:
     """Holds the arrays of a search, and keeps their memory alive."""
 
     _result: NativeResult | None = field(default=None, repr=False)
+
+    @classmethod
+    def _of(cls, members: dict[str, Any]) -> Self:
+        """Does the same as `cls(**members)`, which takes as long as a whole small search."""
+        made = object.__new__(cls)
+        vars(made).update(dict.fromkeys(cls.__dataclass_fields__), **members)
+        return made
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_result": None}

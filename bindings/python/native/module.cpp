@@ -92,6 +92,7 @@ void record_build(Grid &grid, const Particles &particles, nb::object built, Work
   work();
   grid.count = particles.value.count;
   grid.systems = particles.value.system_count;
+  grid.periodic = particles.value.periodic || particles.value.periodic_axes;
   grid.built = std::move(built);
 }
 
@@ -145,7 +146,11 @@ void search(Grid &grid, Result &result, const Reach *reach, const Particles *que
   options.max_pairs = max_pairs;
   options.ghosts = ghosts;
   result.systems = grid.systems;
-  call_interruptibly(abut_search, grid, on_main_thread, &options, result.pooled->handle);
+  // So small a search ends within a millisecond, and catching Ctrl-C would cost it two system
+  // calls.
+  const bool is_brief = grid.count <= 256 && !grid.periodic && !queries;
+  call_interruptibly(abut_search, grid, on_main_thread && !is_brief, &options,
+                     result.pooled->handle);
 }
 
 bool refresh(Grid &grid, const Particles &particles, Result &result, bool on_host) {

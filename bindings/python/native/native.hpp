@@ -104,6 +104,7 @@ struct Grid : Handle<abut_grid, abut_grid_destroy> {
   nb::object reorder = nb::none(); // This is its record of the latest reorder since.
   int64_t count = -1;              // This counts the build's particles; it is -1 after a failure.
   int64_t systems = 0;             // This counts those of a batch.
+  bool periodic = false;           // The build has a periodic axis, or may have.
   const abut_result *updated = nullptr; // The latest update's result is only compared.
   Lock lock;                            // The lock guards the grid, its results and its trackers.
   std::shared_ptr<Pool<ResultHandle>> results = std::make_shared<Pool<ResultHandle>>();
