@@ -5,6 +5,7 @@
 #include "core/runtime/atomics.h"
 #include "core/tree/tree_geometry.h"
 #include "core/tree/tree_query.h"
+#include "cpu/list/pass.h"
 #include "cpu/runtime/parallel_for.h"
 #include "cpu/simd/dispatch.h"
 #include "cpu/simd/simd.h"
@@ -68,16 +69,17 @@ ABUT_INLINE void search_items(const abut_tree_pass *pass, image_list *images,
   }
 }
 
-/* These two are not inlined, since a small stack could not hold the arrays of both. */
-__attribute__((noinline)) static void search_nearest_items(abut_tree_pass pass,
-                                                           abut_chunk_queue *queue) {
+static void search_nearest_items(abut_tree_pass pass, abut_chunk_queue *queue) {
   search_items(&pass, NULL, queue);
 }
 
-__attribute__((noinline)) static void search_rows(abut_tree_pass pass, abut_chunk_queue *queue) {
-  image_list images;
-  images.box = NULL;
-  search_items(&pass, &images, queue);
+_Static_assert(sizeof(image_list) <= ABUT_WORKSPACE_BYTES, "an image list fits in a workspace");
+
+static void search_rows(abut_tree_pass pass, abut_chunk_queue *queue) {
+  image_list *images = take_workspace(&pass.search, queue);
+  if (!images) return;
+  images->box = NULL;
+  search_items(&pass, images, queue);
 }
 
 static void search_tree(const void *shared, abut_chunk_queue *queue) {

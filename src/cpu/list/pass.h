@@ -4,6 +4,7 @@
 #define ABUT_CPU_LIST_PASS_H
 
 #include "core/list/pass_output.h"
+#include "core/runtime/atomics.h"
 #include "core/search/search_args.h"
 #include "cpu/build/query_order.h"
 #include "cpu/list/count_cache.h"
@@ -31,6 +32,15 @@ typedef struct abut_cpu_pass {
 /* A searching thread's arrays are too large for a small stack, so each thread has a workspace of
  * this size in the search's scratch. */
 enum { ABUT_WORKSPACE_BYTES = 1136 * 1024 };
+
+/* Claims a workspace in the search's scratch, counting from its first page boundary. Returns null
+ * if the result was reserved for fewer threads, which then do all the work. */
+ABUT_INLINE void *take_workspace(const abut_search_args *args, abut_chunk_queue *queue) {
+  const uint64_t begin = -(uintptr_t)args->scratch % ABUT_PAGE +
+                         abut_atomic_add(&queue->workspaces_taken, 1) * ABUT_WORKSPACE_BYTES;
+  if (begin + ABUT_WORKSPACE_BYTES > (uint64_t)args->scratch_bytes) return NULL;
+  return (char *)args->scratch + begin;
+}
 
 /* Returns the queries in the order in which a pass takes them, or null for that of their rows. */
 ABUT_INLINE const int32_t *order_of_queries(const abut_search_args *args) {

@@ -199,6 +199,21 @@ ABUT_INLINE void search_cluster(pair_buffer *buffer, loop_variant variant, bool 
   state->had_hits = found;
 }
 
+/* Gives empty rows to the particles from `begin` on whose masks switch them off, and returns the
+ * first that is on. Callers often park many such particles at one point. */
+ABUT_INLINE uint32_t skip_switched_off(pair_buffer *buffer, loop_variant variant, uint32_t begin,
+                                       uint32_t end) {
+  const abut_search_args *args = &buffer->pass.search;
+  for (; begin < end; ++begin) {
+    const int32_t i = args->grid.view.order[begin];
+    if (!abut_is_switched_off(&args->queries, i)) break;
+    if (i >= args->owned_rows) continue;
+    begin_row(buffer, variant.pass, i);
+    end_row(buffer, variant.pass, variant.has_radii, i, 0);
+  }
+  return begin;
+}
+
 /* Searches a level range, cluster by cluster. Each cluster's candidates are gathered one iteration
  * before they are scanned, so that the scan's loads do not wait for those stores. */
 ABUT_INLINE void search_level_range(pair_buffer *buffer, loop_variant variant,
@@ -211,6 +226,7 @@ ABUT_INLINE void search_level_range(pair_buffer *buffer, loop_variant variant,
   candidate_list *ready = NULL, *next = state->lists;
   for (uint32_t sorted_index = state->level_range.begin; !buffer->stopped;) {
     sorted_index = skip_empty_rows(buffer, variant.pass, sorted_index, end);
+    if (has_extras) sorted_index = skip_switched_off(buffer, variant, sorted_index, end);
     if (ready && excludes) prefetch_exclusions(&grid.view, ready->cluster);
     if (ready && is_worth_pruning(ready, variant.list_kind))
       prune(ready, &grid.view, &state->level_range, variant.list_kind, variant.has_radii);
@@ -284,15 +300,6 @@ typedef struct workspace {
 
 _Static_assert(sizeof(workspace) <= ABUT_WORKSPACE_BYTES && ABUT_WORKSPACE_BYTES % ABUT_PAGE == 0,
                "each workspace fits, and starts a page");
-
-/* Claims a workspace in the search's scratch, counting from its first page boundary. Returns null
- * if the result was reserved for fewer threads, which then do all the work. */
-static workspace *take_workspace(const abut_search_args *args, abut_chunk_queue *queue) {
-  const uint64_t begin = -(uintptr_t)args->scratch % ABUT_PAGE +
-                         abut_atomic_add(&queue->workspaces_taken, 1) * ABUT_WORKSPACE_BYTES;
-  if (begin + ABUT_WORKSPACE_BYTES > (uint64_t)args->scratch_bytes) return NULL;
-  return (workspace *)((char *)args->scratch + begin);
-}
 
 static void search(const void *shared, abut_chunk_queue *queue) {
   const abut_cpu_pass *pass = shared;

@@ -18,9 +18,9 @@
 #include <stdint.h>
 #include <string.h>
 
-/* The list lies on a thread's stack. A system that is wider than MAX_REACHES would leave too many
+/* A system that is wider than MAX_REACHES would leave too many
  * of its pairs to float64. */
-enum { MAX_LISTED = 2048, MAX_REACHES = 64 };
+enum { MAX_LISTED = 8192, MAX_REACHES = 64 };
 
 /* The low byte of a member is its particle's place in the system. The other three are its image. */
 _Static_assert(ABUT_SMALL_SYSTEM <= 256, "a place fits in a byte");
@@ -30,6 +30,7 @@ _Static_assert(ABUT_SMALL_SYSTEM <= 256, "a place fits in a byte");
 typedef struct image_list {
   float x[3][MAX_LISTED + LANES];
   int32_t members[MAX_LISTED + LANES];
+  int32_t hits[MAX_LISTED + LANES];   /* the members in the current row */
   int16_t primary[ABUT_SMALL_SYSTEM]; /* the member that is each active particle itself */
   const abut_box *box;                /* of the listed system, or null */
   int32_t first, count;               /* the system's first particle; the members, or -1 */
@@ -173,7 +174,7 @@ ABUT_INLINE void write_member_shifts(const abut_tree_pass *pass, const image_lis
 
 /* Counts or fills a particle's row, and returns its length, or -1 if rows.h must search it. It sets
  * `has_geometry` if it has written the row's geometry too. */
-static int64_t search_image_list(const image_list *list, const abut_tree_pass *pass, int32_t i,
+static int64_t search_image_list(image_list *list, const abut_tree_pass *pass, int32_t i,
                                  bool *has_geometry) {
   const bool half = pass->search.list_kind == ABUT_KIND_HALF_BY_INDEX;
   if (pass->kind == ABUT_TREE_COUNT)
@@ -181,7 +182,7 @@ static int64_t search_image_list(const image_list *list, const abut_tree_pass *p
   const abut_fill_output *fill = &pass->fill;
   const abut_slots room = abut_room_in_row(fill, i);
   const int64_t stride = abut_entry_stride(&fill->padding);
-  int32_t hits[MAX_LISTED + LANES], *j = fill->j + room.first;
+  int32_t *hits = list->hits, *j = fill->j + room.first;
   const int32_t count = scan_image_list(list, i - list->first, half, true, hits),
                 first = list->first + fill->base;
   if (count < 0 || count > room.count) return count;
