@@ -51,6 +51,7 @@ if(ABUT_INSTALL)
   install(TARGETS abutplugin DESTINATION ${CMAKE_INSTALL_LIBDIR}/lammps/plugins)
 endif()
 if(ABUT_LAMMPS_SOURCE)
+  message(STATUS "abut: the plugin is for the source of LAMMPS ${version}, so abut-lmp is off")
   return()
 endif()
 
