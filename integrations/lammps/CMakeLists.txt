@@ -32,6 +32,7 @@ if(NOT (EXISTS ${headers}/neighbor.h AND CMAKE_CXX_COMPILER AND MPI_C_FOUND))
   return()
 endif()
 enable_language(CXX)
+set(CMAKE_CXX_EXTENSIONS OFF)
 
 add_library(abut_lammps OBJECT exclusions.cpp neighbor.cpp pair_list.cpp)
 target_include_directories(abut_lammps SYSTEM PUBLIC ${headers} missing_headers)
@@ -47,8 +48,11 @@ target_link_libraries(abutplugin PRIVATE abut_lammps)
 set_target_properties(abutplugin PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lammps
   INSTALL_RPATH $ORIGIN/../.. INSTALL_RPATH_USE_LINK_PATH ON)
+# Only this component installs them, so that abut's own packages do not depend on LAMMPS.
+set(component COMPONENT lammps EXCLUDE_FROM_ALL OPTIONAL)
 if(ABUT_INSTALL)
-  install(TARGETS abutplugin DESTINATION ${CMAKE_INSTALL_LIBDIR}/lammps/plugins)
+  install(TARGETS abut LIBRARY ${component} NAMELINK_SKIP)
+  install(TARGETS abutplugin DESTINATION ${CMAKE_INSTALL_LIBDIR}/lammps/plugins ${component})
 endif()
 if(ABUT_LAMMPS_SOURCE)
   message(STATUS "abut: the plugin is for the source of LAMMPS ${version}, so abut-lmp is off")
@@ -61,7 +65,7 @@ file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FUL
 set_target_properties(abut-lmp PROPERTIES
   INSTALL_RPATH $ORIGIN/${to_libraries} INSTALL_RPATH_USE_LINK_PATH ON)
 if(ABUT_INSTALL)
-  install(TARGETS abut-lmp)
+  install(TARGETS abut-lmp ${component})
 endif()
 if(ABUT_TESTS)
   add_subdirectory(${PROJECT_SOURCE_DIR}/tests/lammps ${PROJECT_BINARY_DIR}/tests/lammps)

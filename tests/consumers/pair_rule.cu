@@ -11,6 +11,9 @@
 #define __dmul_rn __nvvm_mul_rn_d
 #define __double2ll_rd __nvvm_d2ll_rm
 static __device__ double floor(double value) { return __builtin_floor(value); }
+static __device__ void *memcpy(void *to, const void *from, __SIZE_TYPE__ bytes) {
+  return __builtin_memcpy(to, from, bytes);
+}
 #endif
 
 #include <abut/detail/grid.h>

@@ -126,7 +126,7 @@ static bool run_failing(scenario s, int64_t allocation) {
 static void fail_each_allocation(bool reserved, int32_t layout, uint32_t flags) {
   scenario s = {.reserved = reserved,
                 .options = backend_variant(layout),
-                .asked = {layout, flags, ALL_FIELDS, 0}};
+                .asked = {layout, flags, .fields = ALL_FIELDS}};
   s.options.size = sizeof s.options;
   s.options.backend = test_backend;
   s.options.stream = test_stream();

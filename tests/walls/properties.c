@@ -45,7 +45,8 @@ static void cutting_the_triangles_changes_nothing(void) {
 static void a_margin_changes_no_touching_contact(void) {
   const wall_scene *w = random_walls();
   const scene *s = with_radii(scene_gas(500, 4), 0.1, 0.8);
-  CHECK(!memcmp(pushes_on(w, s, 0), pushes_on(w, s, uniform(0, 1)), 500 * sizeof(double[4])));
+  const void *without = pushes_on(w, s, 0), *with_margin = pushes_on(w, s, uniform(0, 1));
+  CHECK(!memcmp(without, with_margin, 500 * sizeof(double[4])));
 }
 
 /* The spheres lie along a line that crosses the valley at a constant depth, as a ball would roll.

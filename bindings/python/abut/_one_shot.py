@@ -28,8 +28,8 @@ def _with_defaults_for_queries(given: Mapping[str, Any]) -> dict[str, Any]:
     batches: list[Array] = [given.get("batch"), given.get("query_batch")]
     is_counted = (
         given.get("systems") is not None
-        or np.ndim(given.get("box")) > 0
-        or np.ndim(given.get("periodic")) > 1
+        or np.ndim(given.get("box", 0)) > 0
+        or np.ndim(given.get("periodic", False)) > 1
     )
     if not is_counted and all(batch is not None for batch in batches):
         completed["systems"] = 1 + max(int(batch[-1]) if len(batch) else 0 for batch in batches)

@@ -263,7 +263,7 @@ void init_reach(Reach *self, int32_t kind, double cutoff, double margin, const n
 } // namespace
 
 void bind_input(nb::module_ &module) {
-  nb::class_<Particles>(module, "Particles");
+  const nb::class_<Particles> opaque(module, "Particles");
   module.def("read_particles", read_particles, "positions"_a.none(), "given"_a,
              "array_type"_a.none(), "exporter"_a.none(), "device"_a);
 

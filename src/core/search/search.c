@@ -161,7 +161,7 @@ static void prepare_queries(search *s, const abut_particles *queries) {
   s->queries.targets = s->args.grid.view.particles.count;
   s->args.queries = s->queries.to;
   s->args.has_filters |= s->queries.to.has_filters;
-  if (!s->system_of) return;
+  if (!s->tree || !s->system_of) return;
   abut_buffer *buffers = s->result->buffers;
   s->system_of = abut_array(s->call, &buffers[ABUT_RESULT_QUERY_SYSTEMS], queries->count, 4);
   s->starts = abut_array(s->call, &buffers[ABUT_RESULT_QUERY_STARTS], s->tree->system_count + 1, 4);

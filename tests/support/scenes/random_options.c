@@ -76,7 +76,7 @@ void vary_exclusions(scene *s, const scene *targets) {
     /* A few ids match a particle's in their low bits alone. */
     uint64_t change =
         one_in(20) ? ONE_OF(uint64_t, 1 << 16, (uint64_t)1 << 32, (uint64_t)1 << 63) : 0;
-    if (s->excluded_ids)
+    if (s->excluded_ids && targets->ids)
       s->excluded_ids[k] = (int64_t)((uint64_t)targets->ids[s->exclusions[k]] ^ change);
     if (s->exclusion_tags) s->exclusion_tags[k] = (uint8_t)below(4);
   }
