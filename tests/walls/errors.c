@@ -75,7 +75,7 @@ static void a_float32_rotation_is_rigid(void) {
   abut_grid *grid = default_grid();
   wall_scene *w = WALLS(plane_of((point){0}, (point){0, 0, 1}));
   random_pose(w->poses[0], 0);
-  for (double *x = **w->poses; x < **w->poses + 12; x++) *x = (float)*x;
+  for (int k = 0; k < 12; k++) w->poses[0][k / 4][k % 4] = (float)w->poses[0][k / 4][k % 4];
   const abut_wall_search search = new_wall_search(grid, w);
   const double *n = contacts_of_ball(grid, &search, above_square, 5).normal;
   CHECK(fabs(n[0] * n[0] + n[1] * n[1] + n[2] * n[2] - 1) < 1e-14);

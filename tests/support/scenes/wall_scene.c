@@ -169,7 +169,8 @@ surface random_surface(bool only_meshes) {
   if (kind == 2) s = tube(3 + (int)below(60), s.radius, 2);
   if (kind >= 3) {
     s = kind == 3 ? cone(3 + (int)below(96), uniform(-60, 60)) : valley(uniform(0, 170));
-    for (double *x = **s.triangles; x < **s.triangles + 9 * s.count; x++) *x /= kind == 3 ? 5 : 16;
+    for (int64_t k = 0; k < 9 * s.count; k++)
+      s.triangles[k / 9][k / 3 % 3][k % 3] /= kind == 3 ? 5 : 16;
   }
   if (s.count < 50 && one_in(2)) s = cut_again(s, 1 + (int)below(2));
   return one_in(3) ? with_defects(s) : s;
