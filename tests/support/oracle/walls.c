@@ -205,7 +205,8 @@ static vector least_move(const sphere *ball, const contact *group) {
 
 static int64_t group_feet(sphere *ball, real angle, contact *contacts) {
   int64_t count = 0;
-  for (const element *e = ball->near; e < ball->near + ball->count; e++) {
+  for (int64_t k = 0; k < ball->count; k++) {
+    const element *e = &ball->near[k];
     if (!is_foot(ball, e)) continue;
     contact *group = contacts;
     real height = INFINITY;
