@@ -39,7 +39,6 @@
 #include <abut/detail/pair_rule.h>
 #include <abut/detail/prefilter.h>
 #include <assert.h>
-#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -257,10 +256,15 @@ static void ingest_grid_queries(search *s) {
 
 static void ingest_queries(search *s) { s->tree ? ingest_tree_queries(s) : ingest_grid_queries(s); }
 
-/* Returns true if a tree's fill computes the geometry too, while each row is still in the cache. */
+/* Returns true if a tree's fill computes the geometry too. The CPU's does so while each row is
+ * still in the cache. A device's does so only for the distances of the nearest, which it has at
+ * hand. */
 static bool fills_geometry(const search *s) {
-  return s->tree && abut_has_geometry(s->result) && !abut_backend_of(s->call)->device &&
-         (s->nearest || !(s->result->options.flags & ABUT_LIST_SORTED));
+  const abut_list *list = &s->list;
+  if (!s->tree || !abut_has_geometry(s->result)) return false;
+  if (!abut_backend_of(s->call)->device)
+    return s->nearest || !(s->result->options.flags & ABUT_LIST_SORTED);
+  return s->nearest && !list->shift && !list->vector && !list->vector32;
 }
 
 /* Completes the arguments of a pass over a tree, and runs it. */
@@ -268,7 +272,7 @@ static void search_tree(const search *s, abut_tree_pass pass) {
   pass.tree = *s->tree;
   pass.system_of = s->system_of;
   pass.list = s->list;
-  pass.missing_distance = s->nearest ? INFINITY : 0;
+  pass.is_of_nearest = s->nearest;
   ABUT_RUN(s->call, search_tree, &pass);
 }
 

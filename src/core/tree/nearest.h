@@ -53,12 +53,13 @@ ABUT_INLINE abut_near_entry abut_exact_entry(const abut_tree_pass *pass,
 }
 
 /* Does the same for a candidate whose squared distance between wrapped positions is known. The
- * entry is infinitely far if a filter drops it. */
+ * entry is infinitely far if a filter drops it. `may_repeat` is false if no box is periodic; it is
+ * a parameter so that a caller can pass a constant. */
 ABUT_INLINE abut_near_entry abut_candidate_entry(const abut_tree_pass *pass,
-                                                 const abut_tree_query *query, int32_t j,
-                                                 double squared) {
+                                                 const abut_tree_query *query, bool may_repeat,
+                                                 int32_t j, double squared) {
   abut_near_entry entry = {squared, 0, j};
-  if (query->box->periodic) entry = abut_exact_entry(pass, query, j);
+  if (may_repeat && query->box->periodic) entry = abut_exact_entry(pass, query, j);
   if (!abut_is_entry(pass, query, j, true)) entry.squared = INFINITY;
   return entry;
 }

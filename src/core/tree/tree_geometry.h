@@ -12,6 +12,7 @@
 #include <abut/detail/compiler.h>
 #include <abut/detail/pair_rule.h>
 #include <abut/detail/particles.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -19,8 +20,8 @@ ABUT_INLINE void abut_store_missing(const abut_tree_pass *pass, int64_t slot) {
   const abut_list *list = &pass->list;
   const abut_entry_geometry zeros = ABUT_ZEROED;
   abut_store_geometry(list, slot, &zeros);
-  if (list->distance) list->distance[slot] = pass->missing_distance;
-  if (list->distance32) list->distance32[slot] = (float)pass->missing_distance;
+  if (pass->is_of_nearest && list->distance) list->distance[slot] = INFINITY;
+  if (pass->is_of_nearest && list->distance32) list->distance32[slot] = INFINITY;
 }
 
 /* Computes the geometry of a row's slots: the one at `first`, and each `step` on from there. */

@@ -41,8 +41,8 @@ typedef struct abut_tree_pass {
   abut_count_output count;
   abut_fill_output fill;
   abut_list list;
-  bool fills_geometry;     /* A fill computes the geometry of each row as it ends it. */
-  double missing_distance; /* the distance in a padded slot that has no entry */
+  bool fills_geometry; /* A fill computes the geometry of each row as it ends it. */
+  bool is_of_nearest;  /* The list holds the nearest, so an empty slot is infinitely far. */
 } abut_tree_pass;
 
 typedef struct abut_tree_query {
@@ -119,6 +119,19 @@ ABUT_INLINE abut_tree_query abut_tree_query_of(const abut_tree_pass *pass, int32
 ABUT_INLINE double abut_tolerance_of(const abut_tree_query *query, double distance) {
   return query->tolerance + query->relative_tolerance * distance;
 }
+
+/* A small system may be searched in an image list, whose float32 positions are in units of the
+ * reach. This returns true if a query's float64 positions are precise enough for that. */
+ABUT_INLINE bool abut_suits_image_list(const abut_tree_query *query, double reach) {
+  return abut_tolerance_of(query, reach) <= 0x1p-24 * reach;
+}
+
+/* Returns a bound on the error of a squared distance near 1 in such a list. Let m be the query's
+ * largest coordinate, and u be 2^-24. A member near the reach has coordinates of at most m + 2, so
+ * each difference is wrong by under (2m + 4) u, and by u more from the tolerance of the float64
+ * positions. The squared distance is then wrong by under (7m + 24) u with its own rounding, and the
+ * bound is over twice that. */
+ABUT_INLINE float abut_image_list_error_bound(float m) { return 0x1p-20F * (m + 4); }
 
 typedef struct abut_image_range {
   int32_t low[3], high[3];

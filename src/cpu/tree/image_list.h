@@ -80,7 +80,7 @@ static bool list_system(image_list *list, const abut_tree_pass *pass,
   const int32_t system = abut_system_in(pass->system_of, query->at.i);
   const int32_t first = list->first = tree->starts[system], end = tree->starts[system + 1];
   const double reach = query->largest_reach, tolerance = abut_tolerance_of(query, reach);
-  if (end - first > ABUT_SMALL_SYSTEM || tolerance > 0x1p-24 * reach) return false;
+  if (end - first > ABUT_SMALL_SYSTEM || !abut_suits_image_list(query, reach)) return false;
   double vectors[3][3];
   ABUT_EACH_AXIS(a) {
     const int32_t image[3] = {a == 0, a == 1, a == 2};
@@ -116,12 +116,7 @@ ABUT_INLINE bool prepare_image_list(image_list *list, const abut_tree_pass *pass
 }
 
 /* Returns the number of a particle's entries, or -1 if float32 cannot decide them all. With
- * `stores_hits` their members go to `hits`.
- *
- * In units of the reach, let m be the query's largest coordinate, and u be 2^-24. A member near the
- * reach has coordinates of at most m + 2, so each difference is wrong by under (2m + 4) u, and by u
- * more from the tolerance of the float64 positions. A squared distance near 1 is then wrong by
- * under (7m + 24) u with its own rounding, and the bound is over twice that. */
+ * `stores_hits` their members go to `hits`. */
 ABUT_INLINE int32_t scan_image_list(const image_list *list, int32_t place, bool half,
                                     bool stores_hits, int32_t *hits) {
   const int32_t own = list->primary[place];
@@ -131,7 +126,7 @@ ABUT_INLINE int32_t scan_image_list(const image_list *list, int32_t place, bool 
     centre[k] = broadcast(list->x[k][own]);
     magnitude = ABUT_MAX(magnitude, fabsf(list->x[k][own]));
   }
-  const float bound = 0x1p-20F * (magnitude + 4);
+  const float bound = abut_image_list_error_bound(magnitude);
   const vfloat outer = broadcast(-1 - bound);
   const vint own_member = broadcast_int(list->members[own]);
   vint least_certain = {0};

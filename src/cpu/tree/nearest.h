@@ -51,7 +51,7 @@ static void take_points(nearest_search *search, abut_tree_range points) {
   for (; near; near &= near - 1) {
     const int k = abut_lowest_bit(near);
     const abut_near_entry entry =
-        abut_candidate_entry(search->pass, query, tree->order[points.first + k], squared[k]);
+        abut_candidate_entry(search->pass, query, true, tree->order[points.first + k], squared[k]);
     if (abut_is_nearer(&entry, &search->last)) insert_entry(search, entry);
   }
   search->limit = abut_squared_limit(query, &search->last);

@@ -1,5 +1,5 @@
 /* The descent of a tree by a warp, whose lanes each test one child of a node. All the lanes call
- * these functions together, with the same query. */
+ * these functions together, with the same query or packet of queries. */
 #pragma once
 
 #include "core/tree/tree.h"
@@ -13,9 +13,22 @@ namespace abut {
 
 static_assert(ABUT_TREE_WIDTH == warp_size);
 
+/* Returns the squared distance between a node and a box. It rounds as the pair rule does, so in
+ * open space it is never above the rule's own for any two points in them. */
+__device__ __forceinline__ double squared_between(const abut_tree &tree, int level, int32_t node,
+                                                  const double low[3], const double high[3]) {
+  const double *const columns = tree.nodes + tree.first_node[level] + node;
+  double d[3];
+  ABUT_EACH_AXIS(k) {
+    const double below = __ldg(columns + (ABUT_TREE_LOW + k) * tree.node_stride) - high[k];
+    const double above = low[k] - __ldg(columns + (ABUT_TREE_HIGH + k) * tree.node_stride);
+    d[k] = below > 0 ? below : above > 0 ? above : 0;
+  }
+  return abut_dot(d, d);
+}
+
 /* These return the squared distance from a query to the lane's child, or infinity if it has none.
- * They round as the pair rule does, so in open space a particle's is the rule's own, and a node's
- * is never above it. */
+ * In open space a particle's is the pair rule's own. */
 __device__ __forceinline__ double
 squared_to_point(const abut_tree &tree, const abut_tree_query &query, abut_tree_range points) {
   const int32_t at = points.first + lane();
@@ -29,14 +42,7 @@ __device__ __forceinline__ double squared_to_node(const abut_tree &tree,
                                                   const abut_tree_query &query, int level,
                                                   abut_tree_range nodes) {
   if (lane() >= nodes.count) return INFINITY;
-  const double *const node = tree.nodes + tree.first_node[level] + nodes.first + lane();
-  double d[3];
-  ABUT_EACH_AXIS(k) {
-    const double below = __ldg(node + (ABUT_TREE_LOW + k) * tree.node_stride) - query.centre[k];
-    const double above = query.centre[k] - __ldg(node + (ABUT_TREE_HIGH + k) * tree.node_stride);
-    d[k] = below > 0 ? below : above > 0 ? above : 0;
-  }
-  return abut_dot(d, d);
+  return squared_between(tree, level, nodes.first + lane(), query.centre, query.centre);
 }
 
 /* Gives a search each group of particles that it may need in its query's current image. The search

@@ -3,6 +3,7 @@
  * taken nearest first, so that the bound falls early. */
 #pragma once
 
+#include "core/list/geometry_kernels.h"
 #include "core/list/pass_output.h"
 #include "core/runtime/bits.h"
 #include "core/search/image.h"
@@ -28,6 +29,21 @@ __device__ __forceinline__ int take_lowest(uint32_t &rank, double limit) {
   if (lowest > (rank_of(limit) | (warp_size - 1U))) return -1;
   if (rank == lowest) rank = no_rank;
   return static_cast<int>(lowest % warp_size);
+}
+
+/* Writes entry k of a row. Any geometry that the fill writes follows from the distance alone. */
+__device__ __forceinline__ void store_near_entry(const abut_tree_pass &pass, int32_t row, int32_t k,
+                                                 const abut_near_entry &entry) {
+  const abut_fill_output &fill = pass.fill;
+  const int64_t slot = abut_padded_slot(&fill.padding, row, k);
+  abut_entry_geometry geometry{};
+  geometry.separation.squared = entry.squared;
+  geometry.contact_distance = pass.search.rule.cutoff;
+  fill.j[slot] = entry.j + fill.base;
+  if (pass.fills_geometry)
+    abut_store_scalars(&pass.list, slot, &geometry);
+  else if (fill.images)
+    fill.images[slot] = entry.image;
 }
 
 /* A row has room for at most `Capacity` entries. */
@@ -61,12 +77,8 @@ public:
       }
     } while (abut_next_shell(&pass_, &query_, length_, &last_, &shell));
 
-    const abut_fill_output &fill = pass_.fill;
-    for (int32_t k = lane(); k < length_; k += warp_size) {
-      const int64_t slot = abut_padded_slot(&fill.padding, query_.at.i, k);
-      fill.j[slot] = row_.j[k] + fill.base;
-      if (fill.images) fill.images[slot] = row_.image[k];
-    }
+    for (int32_t k = lane(); k < length_; k += warp_size)
+      store_near_entry(pass_, query_.at.i, k, entry_at(k));
     __syncwarp();
     return length_;
   }
@@ -89,8 +101,8 @@ public:
     if (!__any_sync(all_lanes, squared <= limit_)) return;
     abut_near_entry own = {INFINITY, 0, 0};
     if (squared <= limit_)
-      own = abut_candidate_entry(&pass_, &query_, __ldg(pass_.tree.order + points.first + lane()),
-                                 squared);
+      own = abut_candidate_entry(&pass_, &query_, true,
+                                 __ldg(pass_.tree.order + points.first + lane()), squared);
     uint32_t rank = abut_is_nearer(&own, &last_) ? rank_of(own.squared) : no_rank;
     const int64_t image = abut_pack_image(query_.at.image);
     for (int nearest; (nearest = take_lowest(rank, last_.squared)) >= 0;) {
