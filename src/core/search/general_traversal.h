@@ -38,8 +38,10 @@ typedef struct abut_traversal {
   uint32_t self;  /* the query's sorted index while in its own level; otherwise UINT32_MAX */
   uint32_t after; /* If not 0, the next range is cut to begin at this sorted index. */
   /* With more than one of `parts`, so many threads share a query point. Each takes every so many
-   * cell rows, from its own `part` on, or that part of a whole level. */
+   * cell rows, from its own `part` on. In a whole level, or if the query's cells are crowded, each
+   * takes that part of every range instead. */
   uint32_t part, parts;
+  bool is_crowded;
   bool in_level, located; /* `in_level` says that `cells` has been set up. */
   bool adds_reverse;      /* The candidates' rows need these pairs too. */
   bool exact;             /* Every hit needs the pair rule, for its types or its shift. */
@@ -133,9 +135,13 @@ ABUT_INLINE bool abut_rows_are_apart(const abut_cell_iterator *cells) {
   return length <= level->mask + 1;
 }
 
+ABUT_INLINE bool abut_shares_ranges(const abut_traversal *traversal) {
+  return traversal->parts > 1 &&
+         (traversal->is_crowded || traversal->cells.kind == ABUT_CELLS_WHOLE_LEVEL);
+}
+
 ABUT_INLINE bool abut_shares_cell_rows(const abut_traversal *traversal) {
-  return traversal->parts > 1 && traversal->in_level &&
-         traversal->cells.kind != ABUT_CELLS_WHOLE_LEVEL;
+  return traversal->parts > 1 && traversal->in_level && !abut_shares_ranges(traversal);
 }
 
 /* Moves the iterator ahead by whole cell rows, or to its end. */
@@ -189,7 +195,7 @@ ABUT_INLINE bool abut_traversal_next(abut_traversal *traversal, const abut_searc
     if (!variant.has_radii_or_filters || !traversal->levels_left) return false;
     abut_traversal_next_level(traversal, args, variant);
   }
-  if (traversal->parts > 1 && traversal->cells.kind == ABUT_CELLS_WHOLE_LEVEL) {
+  if (abut_shares_ranges(traversal)) {
     abut_particle_range *range = &traversal->range;
     const uint32_t share = (range->end - range->begin) / traversal->parts + 1;
     range->begin += ABUT_MIN(share * traversal->part, range->end - range->begin);

@@ -14,6 +14,7 @@ typedef struct abut_node_args {
   abut_tree tree;
   abut_particle_data particles;
   const abut_grid_params *params;
+  const uint32_t *has_large_system;
   int32_t level;
 } abut_node_args;
 
@@ -37,7 +38,7 @@ ABUT_INLINE int32_t abut_find_pile(const abut_node_args *args, abut_tree_range c
 /* A node with no particle that pairs has its low corner at +infinity. */
 ABUT_INLINE void abut_bound_node(const abut_node_args *args, int64_t node) {
   const abut_tree *tree = &args->tree;
-  if (!args->params->count) return;
+  if (!args->params->count || !*args->has_large_system) return;
   const bool is_lowest = args->level == 1;
   const abut_tree_range all = {0, tree->count};
   const abut_tree_range children = abut_children_of(all, args->level, (int32_t)node);
@@ -46,11 +47,11 @@ ABUT_INLINE void abut_bound_node(const abut_node_args *args, int64_t node) {
       (is_lowest ? tree->points : tree->nodes + tree->first_node[args->level - 1]) + children.first;
   double low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
   double radius = 0;
-  for (const double *end = child + children.count; child < end; ++child) {
-    if (*child == INFINITY) continue;
+  ABUT_UNROLL(8) for (int32_t n = 0; n < children.count; ++n, ++child) {
     ABUT_EACH_AXIS(k) {
+      const double top = child[(is_lowest ? k : ABUT_TREE_HIGH + k) * stride];
       low[k] = ABUT_MIN(low[k], child[k * stride]);
-      high[k] = ABUT_MAX(high[k], child[(is_lowest ? k : ABUT_TREE_HIGH + k) * stride]);
+      high[k] = top > high[k] && top < INFINITY ? top : high[k];
     }
     if (args->particles.has_radii) radius = ABUT_MAX(radius, child[ABUT_TREE_RADIUS * stride]);
   }

@@ -10,8 +10,7 @@
 #include <abut/detail/compiler.h>
 #include <stdint.h>
 
-/* A call that cannot ask a device whether another round would help takes a fixed number. */
-enum { MAX_ROUNDS = 16, ASYNCHRONOUS_ROUNDS = 2 };
+enum { MAX_ROUNDS = 16 };
 
 static int64_t nodes_in_level(int32_t count, int level) {
   return abut_divide_up(count, INT64_C(1) << ABUT_TREE_BITS * level);
@@ -104,7 +103,11 @@ static bool may_be_set(abut_call *call, const uint32_t *flag) {
 
 static void sort_segments(abut_call *call, abut_order_args *args) {
   const int32_t count = args->members.tree.count, all_bits = args->sort.bits;
-  const int rounds = can_ask_back_end(call) ? MAX_ROUNDS : ASYNCHRONOUS_ROUNDS;
+  /* A call that cannot ask a device whether another round would help takes two, or one if its
+   * systems are small on average, and so may need none. */
+  const int rounds = can_ask_back_end(call)
+                         ? MAX_ROUNDS
+                         : 1 + (count / args->members.tree.system_count > ABUT_SMALL_SYSTEM);
   for (int round = 0; round < rounds; ++round) {
     abut_begin_stage(call, ABUT_STAGE_KEYS);
     ABUT_RUN(call, zero, args->bounds, bounds_bytes(count));
@@ -120,7 +123,8 @@ static void sort_segments(abut_call *call, abut_order_args *args) {
 
 static void bound_nodes(abut_call *call, const abut_order_args *order) {
   const abut_tree *tree = &order->members.tree;
-  abut_node_args args = {*tree, order->members.ingest.to, &order->state->params, 1};
+  abut_node_args args = {*tree, order->members.ingest.to, &order->state->params,
+                         &order->state->has_large_system, 1};
   abut_begin_stage(call, ABUT_STAGE_GATHER);
   for (; args.level < ABUT_TREE_LEVELS &&
          nodes_in_level(tree->count, args.level - 1) > ABUT_TREE_WIDTH;

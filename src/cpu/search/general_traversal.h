@@ -15,7 +15,11 @@
 #include "cpu/runtime/parallel_for.h"
 #include "cpu/search/prefilter.h"
 #include "cpu/simd/simd.h"
+#include <abut/detail/box.h>
+#include <abut/detail/cell_iterator.h>
 #include <abut/detail/compiler.h>
+#include <abut/detail/grid.h>
+#include <abut/detail/prefilter.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -95,6 +99,28 @@ static int64_t search_particle_range(pair_buffer *buffer, abut_traversal *traver
   return found;
 }
 
+/* Along an axis that is shorter than the reach, a stencil spans the images that any particle may
+ * need. This leaves out those that one at this float32 position cannot reach. On a GPU that would
+ * only make the lanes of a warp read different ranges. */
+ABUT_INLINE void trim_images(abut_cell_iterator *cells, const abut_grid_params *params,
+                             const float position32[3]) {
+  const abut_level *level = cells->level;
+  const double scale = 1 / params->unit;
+  const double rounding = 4 * ABUT_FLOAT32_ROUNDING * abut_float32_max_norm(position32) * scale;
+  const double reach = abut_padded_reach(params, abut_own_reach(&params->bound, level->radius),
+                                         3 * params->tolerance + rounding);
+  double position[3];
+  ABUT_EACH_AXIS(k) position[k] = position32[k] * scale + params->origin[k];
+  ABUT_EACH_AXIS(k) {
+    const double fraction = abut_fractional(&params->box, position, k),
+                 boxes = reach * params->box.inverse_height[k];
+    if (level->cells[k] != 1 || !(boxes >= 1)) continue;
+    if (fraction - boxes > cells->low[k]) cells->low[k] = (int32_t)abut_floor(fraction - boxes);
+    if (fraction + boxes < cells->high[k]) cells->high[k] = (int32_t)abut_floor(fraction + boxes);
+    cells->offset[k] = ABUT_MAX(cells->offset[k], cells->low[k]);
+  }
+}
+
 /* Finds all the neighbours of one query. `item` is a sorted index, or a query point's index. */
 static void traverse_query(pair_buffer *buffer, int32_t item) {
   const abut_search_args *args = &buffer->pass.search;
@@ -102,6 +128,8 @@ static void traverse_query(pair_buffer *buffer, int32_t item) {
   abut_traversal traversal = {0};
   int64_t found = 0;
   abut_traversal_begin(&traversal, args, variant, item);
+  if (traversal.in_level && !args->grid.view.params->single_wrap)
+    trim_images(&traversal.cells, args->grid.view.params, traversal.prefilter.primary);
   begin_row(buffer, buffer->pass.kind, traversal.i);
   while ((uint64_t)found <= buffer->total.limit && !abut_is_cancelled(buffer->queue) &&
          abut_traversal_next(&traversal, args, variant)) {

@@ -168,7 +168,21 @@ private:
       mask = filters.keep_passing(args.grid.filters, first, mask);
       undecided = filters.undecided(args, first, mask);
     }
-    if (adds_reverse()) undecided = mask;
+    if (adds_reverse()) {
+      /* A coarser particle has the larger radius. So with a gather reach each hit is a reverse
+       * pair, and the query's own reach, which is the prefilter's least, finds its own row. */
+      prefilter_result own = {mask, true};
+      if (args.rule.kind == ABUT_REACH_GATHER && mask)
+        own = prefilter_word<reach_form::cutoff>(args.grid.view, prefilter, nullptr,
+                                                 prefilter.error_bound, word);
+      if (certain && own.certain && !undecided && args.list_kind == ABUT_KIND_FULL &&
+          args.owned_rows == args.queries.count) {
+        buffer.add_reverse_pairs(mask, first, query_image);
+        mask &= own.mask;
+      } else {
+        undecided = mask;
+      }
+    }
     /* The whole warp makes the call if any lane needs it, which lets the compiler keep the loop in
      * registers. */
     if (__builtin_expect(__any_sync(all_lanes, !certain || undecided), false)) {

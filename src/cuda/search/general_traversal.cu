@@ -36,10 +36,11 @@ class query_traversal {
 public:
   /* The thread takes one of so many parts of the search; see abut_traversal. */
   __device__ query_traversal(const abut_search_args &args, Buffer &buffer, uint32_t part,
-                             uint32_t parts)
+                             uint32_t parts, bool is_crowded)
       : args_(args), buffer_(buffer) {
     traversal_.part = part;
     traversal_.parts = parts;
+    traversal_.is_crowded = is_crowded;
   }
 
   /* Coincident particles may be tested in dozens of shifted images, where they have no hits, before
@@ -131,19 +132,31 @@ __device__ bool is_wide(const abut_search_args &args, int32_t i) {
   return false;
 }
 
+/* Returns true if a query point's own cell has too many particles for one thread. */
+__device__ bool is_crowded(const abut_search_args &args, int32_t i) {
+  constexpr uint32_t max_particles = 512;
+  const abut_grid_params &params = *args.grid.view.params;
+  if (!abut_is_active(&args.queries, i)) return false;
+  const abut_point point = abut_get_point(&args.queries, i);
+  const uint32_t *const start =
+      args.grid.view.starts +
+      abut_bin_in_level(&params, finest_level(params), {args.grid.periodic, false}, &point).bucket;
+  return start[1] - start[0] > max_particles;
+}
+
 __device__ void set_aside(const query_scratch &scratch, int32_t i) {
   const peers all(0);
   const uint32_t first = all.rank() ? 0 : atomicAdd(scratch.wide_count, all.count());
   scratch.wide_points[all.from_first(first) + all.rank()] = i;
 }
 
-/* A second launch takes the `wide` query points that the first has set aside. It splits each into
- * as many parts as keep all its threads busy. */
+/* A second launch takes the `wide` or crowded query points that the first has set aside. It splits
+ * each into as many parts as keep all its threads busy, and a crowded one into at least 32. */
 template <typename Buffer, bool Periodic>
 __global__ void __launch_bounds__(search_threads, resident_blocks)
     general_traversal(const __grid_constant__ abut_search_args args,
                       const __grid_constant__ typename Buffer::output output, bool wide) {
-  constexpr uint32_t max_parts = 4096;
+  constexpr uint32_t max_parts = 4096, min_crowded_parts = 32;
   __shared__ typename Buffer::shared_storage shared;
   typename Buffer::local_storage local;
   Buffer buffer(args, output, shared, local);
@@ -156,16 +169,24 @@ __global__ void __launch_bounds__(search_threads, resident_blocks)
   const uint32_t parts =
       has_points && wide ? min(static_cast<uint32_t>(2 * thread_count()) / queries + 1, max_parts)
                          : 1;
+  const uint32_t crowded_parts = has_points && wide ? max(parts, min_crowded_parts) : 1;
+  const uint64_t all_work = uint64_t{queries} * crowded_parts;
   if (has_points && wide) buffer.share_queries();
-  /* The loop tests lane 0's work, so that all the lanes of a warp leave it together. */
-  for (uint32_t work = thread_index(); work - lane() < queries * parts; work += thread_count()) {
-    const bool exists = work < queries * parts;
-    auto item = static_cast<int32_t>(work / parts);
+  /* The loop tests lane 0's work, so that all the lanes of a warp leave it together. They take the
+   * same part of consecutive queries, and so read the same candidates. */
+  for (uint64_t work = thread_index(); work - lane() < all_work; work += thread_count()) {
+    bool exists = work < all_work;
+    const auto part = static_cast<uint32_t>(has_points && wide ? work / queries : 0);
+    auto item = static_cast<int32_t>(work - uint64_t{part} * queries);
     if (has_points && exists)
       item = wide ? query_scratch(args).wide_points[item] : query_point_at(args, item);
-    const bool is_set_aside = has_points && exists && !wide && args.scratch && is_wide(args, item);
+    const bool may_share = has_points && exists && args.scratch;
+    const bool crowded = may_share && is_crowded(args, item);
+    const bool is_set_aside = may_share && !wide && (crowded || is_wide(args, item));
     if (is_set_aside) set_aside(query_scratch(args), item);
-    query_traversal<Buffer, Periodic>(args, buffer, work % parts, parts)
+    exists &= crowded || part < parts;
+    if (!__any_sync(all_lanes, exists)) continue;
+    query_traversal<Buffer, Periodic>(args, buffer, part, crowded ? crowded_parts : parts, crowded)
         .search(exists, item, is_set_aside);
   }
 }

@@ -1,9 +1,9 @@
 /* What the traversals keep for a search from query points, in the search's scratch.
  *
  * Many points are taken in the order of their buckets, so that the lanes of a warp read nearby
- * memory. A wide point is one that reaches many cells. The general traversal sets those aside, and
- * then shares each among many threads. A result that was reserved without queries has no scratch,
- * and neither is done. */
+ * memory. A wide point is one that reaches many cells, or lies in a crowded one. The general
+ * traversal sets those aside, and then shares each among many threads. A result that was reserved
+ * without queries has no scratch, and neither is done. */
 #pragma once
 
 #include "core/search/search_args.h"

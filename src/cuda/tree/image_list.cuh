@@ -44,7 +44,7 @@ __device__ inline bool is_in_image_list(const abut_tree_pass &pass, int64_t item
 template <bool Fills>
 class image_list_search {
   /* Member m of a tile belongs to lane m % 32, and has bit m / 32 in that lane's masks. */
-  static constexpr int tile_size = warp_size * warp_size, rows_at_once = 4;
+  static constexpr int tile_size = warp_size * warp_size, rows_at_once = 4, max_staged = 160;
   using block_scan = abut_cccl::cub::BlockScan<int32_t, ABUT_SMALL_SYSTEM>;
 
 public:
@@ -63,6 +63,7 @@ public:
     uint32_t shifts[3][tile_size];
     uint8_t places[tile_size];
 
+    uint16_t staged[threads / warp_size][max_staged]; /* the members that a warp is to write */
     int32_t first_active;
     typename block_scan::TempStorage scan;
   };
@@ -237,30 +238,43 @@ private:
     if (!lane()) shared_.lengths[place] = length + added;
   }
 
-  /* In each round every lane that has a hit left writes one, so that the writes lie side by side.
-   */
-  __device__ __forceinline__ void write_entries(int32_t place, uint32_t mask,
-                                                int32_t length) const {
-    const abut_fill_output &fill = pass_.fill;
-    const abut_slots room = abut_room_in_row(&fill, first_ + place);
-    const int64_t stride = abut_entry_stride(&fill.padding);
-    const bool writes_shifts = image_lists_write_shifts(pass_);
+  /* In each round every lane that has a hit left stages one. The lanes then write the staged hits
+   * side by side. */
+  __device__ __forceinline__ void write_entries(int32_t place, uint32_t mask, int32_t length) {
+    uint16_t *const staged = shared_.staged[threadIdx.x / warp_size];
+    const abut_slots room = abut_room_in_row(&pass_.fill, first_ + place);
+    const int64_t stride = abut_entry_stride(&pass_.fill.padding);
     uint32_t own_flags[3];
     ABUT_EACH_AXIS(k) own_flags[k] = image_flag(place, k);
-    for (uint32_t lanes; (lanes = __ballot_sync(all_lanes, mask)); mask &= mask - 1) {
-      const int32_t entry = length + __popc(lanes & ((1U << lane()) - 1));
-      length += __popc(lanes);
-      if (!mask || entry >= room.count) continue;
-      const int32_t m = abut_lowest_bit(mask) * warp_size + lane();
-      const int64_t slot = room.first + entry * stride;
-      fill.j[slot] = first_ + shared_.places[m] + fill.base;
-      if (writes_shifts) {
-        ABUT_EACH_AXIS(k)
-        pass_.list.shift[3 * slot + k] = static_cast<int32_t>(shared_.shifts[k][m] + own_flags[k]);
-      } else if (fill.images) {
-        const abut_query_image at = at_member(place, m);
-        fill.images[slot] = abut_pack_image(at.image);
+    for (uint32_t lanes = __ballot_sync(all_lanes, mask); lanes;) {
+      int32_t count = 0;
+      __syncwarp();
+      for (; lanes && count <= max_staged - warp_size; lanes = __ballot_sync(all_lanes, mask)) {
+        if (mask)
+          staged[count + __popc(lanes & ((1U << lane()) - 1))] =
+              static_cast<uint16_t>(abut_lowest_bit(mask) * warp_size + lane());
+        count += __popc(lanes);
+        mask &= mask - 1;
       }
+      __syncwarp();
+      const auto fitting = static_cast<int32_t>(min(room.count - length, int64_t{count}));
+#pragma unroll 1
+      for (int32_t k = lane(); k < fitting; k += warp_size)
+        write_entry(place, staged[k], own_flags, room.first + (length + k) * stride);
+      length += count;
+    }
+  }
+
+  __device__ __forceinline__ void write_entry(int32_t place, int32_t m, const uint32_t own_flags[3],
+                                              int64_t slot) const {
+    const abut_fill_output &fill = pass_.fill;
+    fill.j[slot] = first_ + shared_.places[m] + fill.base;
+    if (writes_shifts_) {
+      ABUT_EACH_AXIS(k)
+      pass_.list.shift[3 * slot + k] = static_cast<int32_t>(shared_.shifts[k][m] + own_flags[k]);
+    } else if (fill.images) {
+      const abut_query_image at = at_member(place, m);
+      fill.images[slot] = abut_pack_image(at.image);
     }
   }
 
@@ -269,6 +283,7 @@ private:
   const abut_box &box_;
   const int32_t first_, count_; /* of the system's particles */
   const double reach_;          /* the bound on every R */
+  const bool writes_shifts_ = image_lists_write_shifts(pass_);
   bool needs_pair_test_ = false;
 };
 

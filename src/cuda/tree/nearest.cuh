@@ -31,6 +31,14 @@ __device__ __forceinline__ int take_lowest(uint32_t &rank, double limit) {
   return static_cast<int>(lowest % warp_size);
 }
 
+/* Returns the first lane with the least of some numbers, which are not negative. */
+__device__ __forceinline__ int lane_of_least(double value) {
+  const uint32_t high = ~__double2hiint(value), low = ~__double2loint(value);
+  const bool is_close = high == warp_max(high);
+  const uint32_t least = warp_max(is_close ? low : 0);
+  return abut_lowest_bit(__ballot_sync(all_lanes, is_close && low == least));
+}
+
 /* Writes entry k of a row. Any geometry that the fill writes follows from the distance alone. */
 __device__ __forceinline__ void store_near_entry(const abut_tree_pass &pass, int32_t row, int32_t k,
                                                  const abut_near_entry &entry) {
@@ -84,15 +92,22 @@ public:
   }
 
   __device__ __forceinline__ uint32_t rank_nodes(int level, abut_tree_range nodes) const {
-    const double squared = squared_to_node(pass_.tree, query_, level, nodes);
-    const int32_t node = nodes.first + lane();
-    return squared <= limit_ && (level > 1 || node != home_) ? rank_of(squared) : no_rank;
+    return lane() < nodes.count && (level > 1 || nodes.first + lane() != home_) ? 0 : no_rank;
   }
 
+  /* Seen from far away, the nodes differ only in the low bits of their distances. So this compares
+   * whole distances, and a rank only marks the nodes that are left. */
   __device__ __forceinline__ int32_t next_node(int level, int32_t first, uint32_t &rank) const {
-    for (int nearest; (nearest = take_lowest(rank, limit_)) >= 0;)
+    const double squared = rank == no_rank ? INFINITY
+                                           : squared_between(pass_.tree, level, first + lane(),
+                                                             query_.centre, query_.centre);
+    if (!(squared <= limit_)) rank = no_rank;
+    while (__any_sync(all_lanes, rank != no_rank)) {
+      const int nearest = lane_of_least(rank == no_rank ? INFINITY : squared);
+      if (lane() == nearest) rank = no_rank;
       if (!abut_is_spent_pile(&pass_, &query_, level, first + nearest, &last_))
         return first + nearest;
+    }
     return -1;
   }
 

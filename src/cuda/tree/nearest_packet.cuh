@@ -15,6 +15,7 @@
 #include "cuda/tree/nearest.cuh"
 #include <abut/detail/compiler.h>
 #include <abut/detail/input_limits.h>
+#include <cfloat>
 #include <cmath>
 #include <cstdint>
 
@@ -27,7 +28,7 @@ public:
     double squared[Capacity][warp_size];
     int32_t j[Capacity][warp_size];
     int64_t image[Periodic ? Capacity : 1][warp_size];
-    double points[3][warp_size]; /* the particles that are being searched */
+    alignas(16) double points[3][warp_size]; /* the particles that are being searched */
     int32_t indices[warp_size];
   };
 
@@ -54,7 +55,7 @@ public:
     for (int32_t size = width_ - 1; size > 0; --size) {
       const abut_near_entry last = entry_at(size, lane());
       set_entry(size, entry_at(0, lane()));
-      replace_top(last, size);
+      sift_down(last, 0, size);
     }
     __syncwarp();
     return length_;
@@ -93,19 +94,19 @@ public:
     ABUT_EACH_AXIS(k) shared_.points[k][lane()] = __ldg(tree.points + k * tree.point_stride + at);
     shared_.indices[lane()] = __ldg(tree.order + at);
     __syncwarp();
-    uint32_t mask = 0;
-#pragma unroll
-    for (int p = 0; p < warp_size; ++p) mask |= uint32_t{squared_to(p) <= limit_} << p;
     const uint32_t self = abut_self_in_image(&query_) - points.first;
-    mask &= all_lanes >> (warp_size - points.count) & ~__funnelshift_lc(0, 1, self);
+    uint32_t mask = points_within_limit() & all_lanes >> (warp_size - points.count) &
+                    ~__funnelshift_lc(0, 1, self);
     budget_ -= 3 + warp_max(__popc(mask));
     for (; mask; mask &= mask - 1) {
       const int p = abut_lowest_bit(mask);
       const abut_near_entry entry =
           abut_candidate_entry(&pass_, &query_, Periodic, shared_.indices[p], squared_to(p));
-      if (!is_farther(0, entry)) continue;
+      const abut_near_entry top = entry_at(0, lane());
+      if (!abut_is_nearer(&entry, &top)) continue;
+      /* The heap fills from its last place, so that only the places below need be in order. */
       length_ += length_ < width_;
-      replace_top(entry, width_);
+      sift_down(entry, width_ - length_, width_);
     }
     update_limit();
   }
@@ -169,6 +170,23 @@ private:
     return farthest;
   }
 
+  /* Returns a mask of the points that may be within the limit. Fused operations round differently
+   * from the pair rule, so the limit is raised a little. */
+  __device__ __forceinline__ uint32_t points_within_limit() const {
+    const double negated_limit = -limit_ * (1 + 0x1p-48) - 4 * DBL_MIN;
+    uint32_t mask = 0;
+#pragma unroll 16
+    for (int p = warp_size - 1; p >= 0; --p) {
+      double sum = negated_limit;
+      ABUT_EACH_AXIS(k) {
+        const double d = shared_.points[k][p] - query_.centre[k];
+        sum = fma(d, d, sum);
+      }
+      mask = __funnelshift_l(__double2hiint(sum), mask, 1);
+    }
+    return mask;
+  }
+
   __device__ __forceinline__ double squared_to(int p) const {
     double d[3];
     ABUT_EACH_AXIS(k) d[k] = shared_.points[k][p] - query_.centre[k];
@@ -181,19 +199,28 @@ private:
     if (Periodic) shared_.image[k][lane()] = entry.image;
   }
 
-  /* Compares the heap's entry k with another, and reads more than its distance only in a tie. */
-  __device__ __forceinline__ bool is_farther(int32_t k, const abut_near_entry &other) const {
-    const double squared = shared_.squared[k][lane()];
-    if (__builtin_expect(squared != other.squared, true)) return squared > other.squared;
-    const abut_near_entry entry = entry_at(k, lane());
-    return abut_is_nearer(&other, &entry);
-  }
-
-  __device__ __forceinline__ void replace_top(const abut_near_entry &entry, int32_t size) {
-    int32_t at = 0;
-    for (int32_t child = 1; child < size; at = child, child = 2 * at + 1) {
-      abut_near_entry farther = entry_at(child, lane());
-      if (child + 1 < size && is_farther(child + 1, farther)) farther = entry_at(++child, lane());
+  /* Replaces the entry `at` a place in the heap. Ties are rare, so the first loop compares only
+   * distances, and leaves any tie to the second. */
+  __device__ __forceinline__ void sift_down(const abut_near_entry &entry, int32_t at,
+                                            int32_t size) {
+    int32_t child = 2 * at + 1;
+    for (; child < size; at = child, child = 2 * at + 1) {
+      const double left = shared_.squared[child][lane()],
+                   right = child + 1 < size ? shared_.squared[child + 1][lane()] : -1;
+      const double farther = left > right ? left : right;
+      if (left == right || farther <= entry.squared) {
+        if (farther < entry.squared) child = size;
+        break;
+      }
+      child += right > left;
+      set_entry(at,
+                {farther, Periodic ? shared_.image[child][lane()] : 0, shared_.j[child][lane()]});
+    }
+    for (; __builtin_expect(child < size, false); at = child, child = 2 * at + 1) {
+      const abut_near_entry left = entry_at(child, lane()),
+                            right = entry_at(min(child + 1, size - 1), lane());
+      child += abut_is_nearer(&left, &right);
+      const abut_near_entry farther = entry_at(child, lane());
       if (!abut_is_nearer(&entry, &farther)) break;
       set_entry(at, farther);
     }
