@@ -124,6 +124,7 @@ add_library_test(wall_answers walls/known_answers.c)
 add_library_test(wall_surfaces walls/random_surfaces.c LABELS threads)
 add_library_test(wall_properties walls/properties.c)
 add_library_test(wall_history walls/history.c)
+add_library_test(wall_skin walls/skin.c)
 add_library_test(wall_errors walls/errors.c)
 
 add_library_test(batches tree/batches.c)

@@ -3,6 +3,7 @@
 #include "api/context.h"
 #include "api/validate.h"
 #include "api/validate_walls.h"
+#include "api/walls.h"
 #include "common/error_format.h"
 #include "core/runtime/call.h"
 #include "core/runtime/call_scope.h"
@@ -47,11 +48,11 @@ static abut_status check_handles(const abut_update_request *request, abut_error 
 
 /* An update that would be refused for its walls must not begin. */
 static abut_status check_walls(const abut_grid *grid, const abut_particles *particles,
-                               const abut_wall_search *search, abut_error *error) {
-  abut_wall_request request;
-  ABUT_TRY(abut_check_particles(grid->context, particles, true, &request.particles, error));
-  ABUT_TRY(abut_check_wall_search(grid, search, NULL, &request, error));
-  if (request.search.result->step.reserved == grid->reserved) return ABUT_OK;
+                               const abut_wall_search *search, abut_wall_request *request,
+                               abut_error *error) {
+  ABUT_TRY(abut_check_particles(grid->context, particles, true, &request->particles, error));
+  ABUT_TRY(abut_check_wall_search(grid, search, NULL, request, error));
+  if (request->search.result->step.reserved == grid->reserved) return ABUT_OK;
   return ABUT_REFUSE(
       error, "an update needs the result of its walls reserved if its grid is, and only then");
 }
@@ -60,6 +61,7 @@ abut_status abut_update(abut_grid *grid, const abut_particles *particles, const 
                         const abut_search_options *options, abut_result *result,
                         abut_tracker *tracker, abut_error *error) {
   abut_update_request request = {.grid = grid, .result = result, .tracker = tracker};
+  abut_wall_request walls = {.grid = grid, .pairs = result};
   abut_search_options taken;
   abut_rule rule;
   ABUT_REQUIRE(result, error);
@@ -75,13 +77,13 @@ abut_status abut_update(abut_grid *grid, const abut_particles *particles, const 
   request.search.needs_row_indices = tracker;
   ABUT_TRY(abut_check_symmetry(&rule, result, error));
   ABUT_TRY(check_handles(&request, error));
-  if (taken.walls) ABUT_TRY(check_walls(grid, particles, taken.walls, error));
+  if (taken.walls) ABUT_TRY(check_walls(grid, particles, taken.walls, &walls, error));
 
   abut_call call = abut_call_with(grid, result->step.context, abut_mode_for(grid->reserved), error);
   abut_run_update(&call, &request);
   if (tracker) grid->tracked_by_index = !request.particles.ids;
   ABUT_TRY(abut_call_end(&call));
-  return taken.walls ? abut_search_walls(grid, particles, taken.walls, error) : ABUT_OK;
+  return taken.walls ? abut_search_checked_walls(grid, &walls, error) : ABUT_OK;
 }
 
 abut_status abut_result_geometry_checked(const abut_result *result, int32_t version,

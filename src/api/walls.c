@@ -1,5 +1,7 @@
 /* The exported functions of walls: create, search, and the checkpoints of their tracker. */
 #include "core/walls/walls.h"
+#include "api/walls.h"
+
 #include "api/context.h"
 #include "api/validate.h"
 #include "api/validate_walls.h"
@@ -46,18 +48,23 @@ void abut_walls_destroy(abut_walls *walls) {
   abut_context_release(walls->context, walls->self);
 }
 
+abut_status abut_search_checked_walls(abut_grid *grid, const abut_wall_request *request,
+                                      abut_error *error) {
+  const abut_step_handle *step = &request->search.result->step;
+  abut_call call = abut_call_with(grid, step->context, abut_mode_for(step->reserved), error);
+  abut_run_wall_search(&call, request);
+  if (request->search.tracker) grid->tracked_by_index |= !request->particles.ids;
+  return abut_call_end(&call);
+}
+
 abut_status abut_search_walls(abut_grid *grid, const abut_particles *particles,
                               const abut_wall_search *search, abut_error *error) {
-  abut_wall_request request;
+  abut_wall_request request = {0};
   ABUT_REQUIRE(grid, error);
   ABUT_REQUIRE(search, error);
   ABUT_TRY(abut_check_particles(grid->context, particles, true, &request.particles, error));
   ABUT_TRY(abut_check_wall_search(grid, search, NULL, &request, error));
-  const abut_step_handle *step = &request.search.result->step;
-  abut_call call = abut_call_with(grid, step->context, abut_mode_for(step->reserved), error);
-  abut_run_wall_search(&call, &request);
-  if (request.search.tracker) grid->tracked_by_index |= !request.particles.ids;
-  return abut_call_end(&call);
+  return abut_search_checked_walls(grid, &request, error);
 }
 
 static abut_status check_checkpoint(const abut_tracker *tracker, int32_t memory,

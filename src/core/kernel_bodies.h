@@ -24,5 +24,6 @@
 #include "core/walls/pose_kernels.h"
 #include "core/walls/wall_match_kernels.h"
 #include "core/walls/wall_pass.h"
+#include "core/walls/wall_skin_kernels.h"
 
 #endif

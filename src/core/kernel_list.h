@@ -56,6 +56,8 @@
   X(abut_bound_node, abut_node_args)                                                               \
   X(abut_write_system_offset, abut_system_offset_args)                                             \
   X(abut_place_wall, abut_pose_args)                                                               \
+  X(abut_select_reference, abut_wall_pass)                                                         \
+  X(abut_keep_leaves, abut_wall_pass)                                                              \
   X(abut_finalize_walls, abut_wall_pass)                                                           \
   X(abut_begin_wall_track, abut_wall_track_args)                                                   \
   X(abut_enter_wall_slot, abut_wall_track_args)                                                    \

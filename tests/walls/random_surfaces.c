@@ -199,11 +199,7 @@ static void sorted_lists_have_the_same_bytes(void) {
       .backend = ABUT_BACKEND_CPU, .threads = 1, .isa = ABUT_ISA_PORTABLE};
   const abut_pairs a = sorted_list(&t, portable, layout),
                    b = sorted_list(&t, backend_variant((int)below(100)), layout);
-  EQUAL(a.count, b.count);
-#define SAME(member, numbers)                                                                      \
-  CHECK(!memcmp(a.member, b.member, a.count * (numbers) * sizeof *a.member))
-  SAME(i, 1), SAME(wall, 1), SAME(triangle, 1), SAME(overlap, 1), SAME(shift, 3);
-  SAME(point, 3), SAME(normal, 3), SAME(barycentric, 3), SAME(local_point, 3);
+  expect_same_wall_lists(a, b);
 }
 
 TEST_MAIN(SEEDED(in_open_space, 200), SEEDED(in_periodic_boxes, 48),

@@ -51,7 +51,8 @@ typedef struct abut_result_state {
   int64_t rows_to_change; /* how many rows abut_mask_rows must mask or restore */
 
   abut_update_key update_key; /* of the update that made the list; any other search erases it */
-  uint64_t update_due; /* not 0 from a check that asks for a rebuild until that rebuild ends */
+  uint64_t update_due;   /* not 0 from a check that asks for a rebuild until that rebuild ends */
+  const void *wall_step; /* of the search of walls whose skin goes with this list, or null */
 } abut_result_state;
 
 /* Arrays that are not in use are null. Indices and offsets include the caller's index base. */

@@ -8,6 +8,7 @@
 #include <abut/detail/compiler.h>
 #include <abut/detail/grid.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct abut_finalize_args {
@@ -44,6 +45,7 @@ ABUT_INLINE int32_t abut_finalize_search(const abut_finalize_args *args) {
   state->search_needed = state->status.needed;
   state->rows_masked = false;
   state->update_key.words[0] = 0;
+  state->wall_step = NULL;
   state->total = state->counts_total = state->needed_width = 0;
   const bool no_query_ran = !count && !(args->params->count && args->params->reach > 0);
   const bool fails = error && (args->reserved || !overflows);

@@ -12,6 +12,7 @@
 #include <abut/abut.h>
 #include <abut/detail/compiler.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct ABUT_ALIGNED(16) abut_wall_candidate {
@@ -26,10 +27,11 @@ typedef struct abut_candidate_cursor {
   int32_t wall, image, images; /* the current wall, and its current image among so many */
   int32_t node, end;           /* A plane or a cylinder counts as a tree of one node. */
   abut_tree_ball ball;
+  const abut_tree_node *nodes; /* the tree, or the query's own leaves of it */
 } abut_candidate_cursor;
 
 ABUT_INLINE abut_candidate_cursor abut_before_first_wall(void) {
-  const abut_candidate_cursor cursor = {-1, 0, 0, 0, 0, {{0, 0, 0}, 0}};
+  const abut_candidate_cursor cursor = {-1, 0, 0, 0, 0, {{0, 0, 0}, 0}, NULL};
   return cursor;
 }
 
@@ -53,11 +55,20 @@ ABUT_INLINE void abut_next_image(abut_candidate_cursor *at, const abut_placed_wa
   at->node = 0;
   at->end = 1;
   if (shape->kind != ABUT_WALL_MESH) return;
+  at->nodes = walls->set.nodes + shape->first_node;
+  at->end = shape->node_count;
+  if (query->leaves) {
+    const abut_tree_node *heading = query->leaves;
+    while (heading->link < at->wall) heading += 1 + heading->pieces;
+    at->nodes = heading + 1;
+    at->end = heading->link == at->wall ? heading->pieces : 0;
+  }
+  if (!at->end) return;
   double local[3], local_offset[3];
   abut_local_centre(walls, query, at->wall, at->image, local);
   abut_local_offset(&walls->placements[at->wall], offset, local_offset);
   at->ball = abut_ball_in_tree(shape, local, local_offset, radius);
-  at->end = shape->node_count;
+  if (query->leaves) return;
   const abut_field_place place = abut_place_in_field(shape, at->ball.centre);
   if (place.to_field > at->ball.squared_radius) at->end = 0;
   if (!at->end || at->ball.squared_radius > ABUT_RANGE_REACH * ABUT_RANGE_REACH) return;
@@ -80,7 +91,7 @@ ABUT_INLINE void abut_prefetch_for_walls(const void *address) {
 ABUT_INLINE int32_t abut_gather_leaves(abut_candidate_cursor *at, const abut_wall_set *set,
                                        bool team, abut_wall_candidate *batch, int32_t count) {
   const abut_wall_shape *shape = &set->shapes[at->wall];
-  const abut_tree_node *nodes = set->nodes + shape->first_node;
+  const abut_tree_node *nodes = at->nodes;
   const abut_element *elements = set->elements + shape->first_element;
   const int32_t width = team ? ABUT_TEAM_SIZE : 1;
   while (at->node < at->end && !abut_any_in(team, count == ABUT_WALL_BATCH)) {

@@ -19,6 +19,7 @@
 #include "core/walls/team.h"
 #include "core/walls/wall_query.h"
 #include "core/walls/wall_rule.h"
+#include "core/walls/wall_skin.h"
 #include <abut/abut.h>
 #include <abut/detail/compiler.h>
 #include <abut/detail/particles.h>
@@ -38,7 +39,9 @@ typedef struct abut_wall_pass {
   abut_particles particles; /* the caller's own, where the back end can read them */
   double margin;
   abut_list list;
-  int32_t *selected, *set_aside; /* on CUDA, the particles that abut_wall_step counts */
+  abut_wall_skin skin;
+  int32_t *selected;  /* the particles that may have entries; the CPU lists them only with a skin */
+  int32_t *set_aside; /* on CUDA, the places in `selected` of those that need a whole warp */
   abut_wall_pass_kind kind;
   bool lists_near_points, reserved;
 } abut_wall_pass;
@@ -57,11 +60,10 @@ ABUT_INLINE int32_t abut_particles_in_pass(const abut_wall_pass *pass) {
 ABUT_INLINE abut_wall_query abut_wall_query_of(const abut_wall_pass *pass, int32_t i) {
   const abut_particles *particles = &pass->particles;
   const abut_point point = abut_read_point(particles, particles->type == ABUT_FLOAT32, i);
-  const abut_wall_query query = {{point.x[0], point.x[1], point.x[2]},
-                                 point.radius,
-                                 point.radius + pass->margin,
-                                 abut_bits_or_all(particles->categories, i),
-                                 abut_bits_or_all(particles->masks, i)};
+  const abut_wall_query query = {
+      {point.x[0], point.x[1], point.x[2]},  point.radius,
+      point.radius + pass->margin,           abut_bits_or_all(particles->categories, i),
+      abut_bits_or_all(particles->masks, i), NULL};
   return query;
 }
 
@@ -110,23 +112,59 @@ ABUT_INLINE bool abut_may_reach_wall(const abut_placed_walls *walls, const abut_
   return may_reach;
 }
 
-/* Checks particle i, and returns true if it may have entries. */
-ABUT_INLINE bool abut_select_particle(const abut_wall_pass *pass, int32_t i) {
-  const abut_placed_walls *walls = &pass->walls;
-  const abut_wall_query query = abut_wall_query_of(pass, i);
-  bool is_selected = false;
-  if (!abut_takes_part(pass, &query, i)) return false;
+enum { ABUT_BEYOND_WALLS, ABUT_MAY_REACH_WALLS, ABUT_TOO_MANY_WALL_IMAGES };
+
+ABUT_INLINE int abut_test_walls(const abut_placed_walls *walls, const abut_wall_query *query) {
+  bool may_reach = false;
   for (int32_t wall = 0; wall < walls->set.count; ++wall) {
     abut_shift_range range;
-    if (!abut_admits(&query, &walls->set.shapes[wall])) continue;
-    const int32_t images = abut_find_shifts(walls, &query, wall, &range);
-    if (images < 0) {
-      abut_fail_particle(pass, ABUT_CAUSE_WALL_IMAGES, i);
-      return false;
-    }
-    is_selected = is_selected || abut_may_reach_wall(walls, &query, wall, images);
+    if (!abut_admits(query, &walls->set.shapes[wall])) continue;
+    const int32_t images = abut_find_shifts(walls, query, wall, &range);
+    if (images < 0) return ABUT_TOO_MANY_WALL_IMAGES;
+    may_reach = may_reach || abut_may_reach_wall(walls, query, wall, images);
   }
-  return is_selected;
+  return may_reach ? ABUT_MAY_REACH_WALLS : ABUT_BEYOND_WALLS;
+}
+
+/* Checks particle i, and returns true if it may have entries. */
+ABUT_INLINE bool abut_select_particle(const abut_wall_pass *pass, int32_t i) {
+  const abut_wall_query query = abut_wall_query_of(pass, i);
+  if (!abut_takes_part(pass, &query, i)) return false;
+  const int answer = abut_test_walls(&pass->walls, &query);
+  if (answer == ABUT_TOO_MANY_WALL_IMAGES) abut_fail_particle(pass, ABUT_CAUSE_WALL_IMAGES, i);
+  return answer == ABUT_MAY_REACH_WALLS;
+}
+
+/* Returns true if the particles of a pass were selected with a skin. */
+ABUT_INLINE bool abut_uses_skin(const abut_wall_pass *pass) {
+  const abut_wall_skin_state *state = &pass->step->skin;
+  if (pass->kind == ABUT_WALL_FILL) return state->has_leaves;
+  return pass->skin.width > 0 && state->selection != ABUT_SELECTION_PLAIN;
+}
+
+/* Returns how many particles in `selected` a pass must examine. */
+ABUT_INLINE int64_t abut_selected_count(const abut_wall_pass *pass) {
+  const abut_wall_step *step = pass->step;
+  if (pass->kind == ABUT_WALL_FILL)
+    return pass->list.state->status.error ? 0 : (int64_t)step->skin.kept;
+  if (step->error_flag) return 0;
+  if (!abut_uses_skin(pass)) return (int64_t)step->selected;
+  return (int64_t)(step->skin.selection ? step->skin.selected : step->skin.kept);
+}
+
+/* Gives the query of the particle at a place in `selected`. Returns false if a skin has selected
+ * it, but it has since been removed or fails a check. */
+ABUT_INLINE bool abut_selected_query(const abut_wall_pass *pass, const abut_placed_walls *walls,
+                                     int64_t place, abut_wall_query *query) {
+  const int32_t i = pass->selected[place];
+  *query = abut_wall_query_of(pass, i);
+  if (!abut_uses_skin(pass)) return true;
+  const int32_t first_leaf = pass->skin.first_leaves[place];
+  if (first_leaf >= 0) query->leaves = pass->skin.leaves + first_leaf;
+  if (i >= abut_particles_in_pass(pass) || !abut_takes_part(pass, query, i)) return false;
+  if (!abut_has_too_many_wall_images(walls, query)) return true;
+  abut_fail_particle(pass, ABUT_CAUSE_WALL_IMAGES, i);
+  return false;
 }
 
 /* Writes a near point's image, and where it lies in its wall's own frame and in its triangle. */
@@ -198,9 +236,9 @@ ABUT_INLINE bool abut_list_contacts(const abut_wall_pass *pass, abut_sphere_sear
 }
 
 /* Lists the near points of particle i. It goes through them twice: to count, and to write. */
-ABUT_INLINE void abut_list_near_points(const abut_wall_pass *pass, int32_t i) {
+ABUT_INLINE void abut_list_near_points(const abut_wall_pass *pass, abut_wall_query query,
+                                       int32_t i) {
   const abut_placed_walls *walls = &pass->walls;
-  const abut_wall_query query = abut_wall_query_of(pass, i);
   abut_wall_candidate batch[ABUT_WALL_BATCH];
   int64_t next = pass->kind == ABUT_WALL_FILL ? pass->list.offsets[i] : 0;
   ABUT_UNROLL(1)
@@ -220,6 +258,16 @@ ABUT_INLINE void abut_list_near_points(const abut_wall_pass *pass, int32_t i) {
   }
 }
 
+/* Records a step's selection, for its fill and for later steps. */
+ABUT_INLINE void abut_keep_selection(const abut_wall_pass *pass) {
+  abut_wall_skin_state kept = ABUT_ZEROED;
+  kept.kept = (uint64_t)abut_selected_count(pass);
+  kept.has_leaves = abut_uses_skin(pass) && !pass->step->error_flag;
+  for (int k = 0; kept.has_leaves && k < ABUT_WALL_KEY_WORDS; ++k) kept.key[k] = pass->skin.key[k];
+  if (kept.has_leaves) pass->skin.pairs->wall_step = pass->step;
+  pass->step->skin = kept;
+}
+
 /* This kernel publishes the count and the status, after an append or a count. A growing list that
  * has been counted grows before its fill, and so cannot overflow. */
 ABUT_INLINE void abut_finalize_walls(const abut_wall_pass *pass, int64_t unused_index) {
@@ -232,6 +280,7 @@ ABUT_INLINE void abut_finalize_walls(const abut_wall_pass *pass, int64_t unused_
   abut_end_step(&state->status, error, count, pass->reserved);
   ABUT_PUBLISH_STATUS(state);
   state->summary.count = error ? 0 : count;
+  abut_keep_selection(pass);
   state->total = pass->step->error_flag = 0;
 }
 

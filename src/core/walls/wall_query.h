@@ -23,7 +23,15 @@ typedef struct abut_placed_walls {
 typedef struct abut_wall_query {
   double centre[3], radius, reach; /* The reach includes the margin. */
   uint32_t category, mask;
+  /* If this is not null, it holds every leaf that the query may reach, and stands in for the trees.
+   * Each wall's leaves follow a heading, and a last heading names a wall beyond all the others. */
+  const abut_tree_node *leaves;
 } abut_wall_query;
+
+ABUT_INLINE abut_tree_node abut_heading_of(int32_t wall, int32_t leaves) {
+  const abut_tree_node heading = {{0, 0, 0}, wall, {0, 0, 0}, 0, (uint16_t)leaves};
+  return heading;
+}
 
 ABUT_INLINE bool abut_admits(const abut_wall_query *query, const abut_wall_shape *shape) {
   return (query->category & shape->mask) && (shape->category & query->mask);
@@ -82,6 +90,16 @@ ABUT_INLINE int32_t abut_find_shifts(const abut_placed_walls *walls, const abut_
   const abut_fractional_bounds bounds =
       abut_bounds_of_ball(walls->box, query->centre, query->reach);
   return abut_shifts_within(&walls->placements[wall], &bounds, range);
+}
+
+ABUT_INLINE bool abut_has_too_many_wall_images(const abut_placed_walls *walls,
+                                               const abut_wall_query *query) {
+  abut_shift_range range;
+  for (int32_t wall = 0; walls->periodic && wall < walls->set.count; ++wall)
+    if (abut_admits(query, &walls->set.shapes[wall]) &&
+        abut_find_shifts(walls, query, wall, &range) < 0)
+      return true;
+  return false;
 }
 
 /* Gives the shift of one of a range's images, which are numbered in ascending order. */

@@ -9,6 +9,7 @@
 #ifndef ABUT_CORE_WALLS_WALL_RULE_H
 #define ABUT_CORE_WALLS_WALL_RULE_H
 
+#include "core/runtime/atomics.h"
 #include "core/walls/candidates.h"
 #include "core/walls/least_move.h"
 #include "core/walls/near_point.h"
@@ -34,14 +35,15 @@ typedef struct abut_wall_contact {
   double height;
 } abut_wall_contact;
 
-/* This is the work on one sphere. The caller sets the members up to `max_contacts`. The lanes of a
- * team share `contacts`, and each has its own `kept`. */
+/* This is the work on one sphere. The caller sets the members up to `team_count`. The lanes of a
+ * team share the arrays. */
 typedef struct abut_sphere_search {
   const abut_placed_walls *walls;
   abut_wall_query query;
   abut_near_point *kept;
   abut_wall_contact *contacts;
   int32_t max_kept, max_contacts;
+  int32_t *team_count; /* A team counts its near points here, from 0. */
 
   int32_t near_count; /* The near points are all in `kept` unless this exceeds `max_kept`. */
   int32_t contact_count;
@@ -74,7 +76,23 @@ ABUT_INLINE void abut_share_pick(abut_pick *best, bool team) {
   (void)team;
 }
 
-/* Returns true unless a near point lies on an earlier element. */
+/* These two return true unless a near point lies on an earlier element. Such an element has a near
+ * point too, so the first looks only among those, and the second serves if they were not all kept.
+ */
+ABUT_OUT_OF_LINE bool abut_is_foot_among(const abut_placed_walls *walls, abut_wall_query query,
+                                         abut_near_point point, const abut_near_point *kept,
+                                         int32_t count) {
+  double offset[3];
+  ABUT_EACH_AXIS(k) offset[k] = -point.distance * point.normal[k];
+  for (const abut_near_point *other = kept; other < kept + count; ++other) {
+    if (!abut_precedes(other, &point)) continue;
+    const abut_wall_candidate whole = {other->wall, other->element, other->image, 0, 1};
+    const abut_closest_point to_point = abut_closest_on(walls, &query, &whole, offset);
+    if (abut_distance_of(&to_point) < ABUT_FOOT_TOLERANCE * query.radius) return false;
+  }
+  return true;
+}
+
 ABUT_OUT_OF_LINE bool abut_is_foot(const abut_placed_walls *walls, abut_wall_query query,
                                    abut_near_point point) {
   const double tolerance = ABUT_FOOT_TOLERANCE * query.radius;
@@ -143,7 +161,11 @@ ABUT_INLINE double abut_score_of(const abut_sphere_search *search, const abut_pa
 ABUT_INLINE void abut_consider(const abut_sphere_search *search, const abut_pass_goal *goal,
                                const abut_near_point *point, abut_pick *best) {
   const double score = abut_score_of(search, goal, point);
-  if (!abut_beats(point, score, best) || !abut_is_foot(search->walls, search->query, *point))
+  if (!abut_beats(point, score, best)) return;
+  if (search->near_count > search->max_kept
+          ? !abut_is_foot(search->walls, search->query, *point)
+          : !abut_is_foot_among(search->walls, search->query, *point, search->kept,
+                                search->near_count))
     return;
   best->point = *point;
   best->score = score;
@@ -179,8 +201,8 @@ ABUT_INLINE abut_pick abut_run_pass(const abut_sphere_search *search, const abut
   abut_pick best = abut_no_pick();
   if (search->near_count > search->max_kept)
     best = abut_pick_from_walls(*search, *goal, team);
-  else if (team || search->near_count > 1)
-    for (int32_t k = 0; k < search->near_count; ++k)
+  else if (search->near_count > 1)
+    for (int32_t k = abut_rank_in(team); k < search->near_count; k += team ? ABUT_TEAM_SIZE : 1)
       abut_consider(search, goal, &search->kept[k], &best);
   abut_converge(lanes);
   abut_share_pick(&best, team);
@@ -202,6 +224,8 @@ ABUT_INLINE bool abut_run_first_pass(abut_sphere_search *search, bool team, int3
     ABUT_UNROLL(1) for (int32_t k = 0; k < count; ++k) {
       abut_near_point point;
       if (!abut_examine(search->walls, query, batch[k], &point)) continue;
+      if (team && near_count <= search->max_kept)
+        near_count = abut_atomic_add32(search->team_count, 1);
       if (near_count < search->max_kept) search->kept[near_count] = point;
       near_count += near_count <= search->max_kept;
       if (!abut_beats(&point, 0, first)) continue;
@@ -210,8 +234,7 @@ ABUT_INLINE bool abut_run_first_pass(abut_sphere_search *search, bool team, int3
     }
   } while (!abut_is_past_walls(&at, search->walls) && ++batches != max_batches);
   abut_converge(lanes);
-  const bool has_overflowed = abut_any_in(team, near_count > search->max_kept);
-  search->near_count = has_overflowed ? search->max_kept + 1 : near_count;
+  search->near_count = abut_max_in(team, near_count);
   abut_share_pick(first, team);
   return abut_is_past_walls(&at, search->walls);
 }

@@ -1,9 +1,10 @@
-/* The flow of a search of walls. It reads the caller's particles in place and needs no build, so it
- * serves a step with a Verlet list as it does any other, however the walls have moved. */
+/* The flow of a search of walls. It reads the caller's particles in place and needs no build.
+ * Within an update it also has a skin, which wall_skin.h describes. */
 #include "core/walls/wall_search.h"
 
 #include "core/build/particle_store.h"
 #include "core/list/list.h"
+#include "core/runtime/bits.h"
 #include "core/runtime/buffer.h"
 #include "core/runtime/call_scope.h"
 #include "core/runtime/device_count.h"
@@ -12,6 +13,7 @@
 #include "core/runtime/timer.h"
 #include "core/walls/pose_kernels.h"
 #include "core/walls/wall_pass.h"
+#include "core/walls/wall_skin.h"
 #include "core/walls/wall_tracker.h"
 #include <abut/detail/compiler.h>
 #include <stdbool.h>
@@ -30,6 +32,42 @@ typedef struct wall_search {
 
 static void allocate_entries(abut_call *call, wall_search *s) {
   abut_allocate_list(call, s->result, (abut_list_needs){.row_offsets = s->sorted}, &s->pass.list);
+}
+
+/* Returns the width of the skin, or 0. The update's check must bound the growth of the radii. */
+static double skin_width(const abut_wall_request *request) {
+  if (!request->pairs || !request->search.walls->set.count) return 0;
+  const abut_rule *rule = &request->grid->rule;
+  const bool uses_radii = rule->kind != ABUT_REACH_CUTOFF && rule->kind != ABUT_REACH_TYPES;
+  return uses_radii ? ABUT_MAX(rule->margin, 0.0) : 0;
+}
+
+/* The room for leaves is a guess, and any particle that finds none left searches the trees. Only a
+ * reserve allocates it before it is needed. */
+static void prepare_skin(abut_call *call, wall_search *s) {
+  const abut_wall_request *request = s->request;
+  const abut_walls *walls = request->search.walls;
+  const int64_t count = request->particles.count;
+  const double width = skin_width(request);
+  abut_buffer *buffer = &s->result->buffers[ABUT_RESULT_KEPT_LEAVES];
+  const int64_t wanted = ABUT_MIN(24 * ABUT_MIN(s->pass.list.capacity, count), 4 * count + 4096);
+  if (call->mode == ABUT_CALL_RESERVING || (call->mode == ABUT_CALL_GROWING && width > 0))
+    abut_array_if(call, walls->has_mesh, buffer, ABUT_MIN(wanted, INT32_MAX),
+                  sizeof(abut_tree_node));
+  if (!abut_ok(call) || width == 0) return;
+  const abut_view *view = &request->grid->cell_list.view;
+  s->pass.skin = (abut_wall_skin){.width = width,
+                                  .pairs = request->pairs->list.state,
+                                  .params = view->params,
+                                  .references = view->particles,
+                                  .key = {(uintptr_t)request->pairs->list.state, walls->serial,
+                                          abut_bits_of(request->search.margin),
+                                          (uintptr_t)buffer->data, (uint64_t)buffer->bytes},
+                                  .placements = s->placements + walls->set.count,
+                                  .first_leaves = s->pass.selected + count,
+                                  .leaves = buffer->data,
+                                  .leaf_capacity = (int32_t)ABUT_MIN(
+                                      buffer->bytes / (int64_t)sizeof(abut_tree_node), INT32_MAX)};
 }
 
 /* Allocates all that a search needs, and enqueues nothing. Only a growing list allocates later. */
@@ -55,9 +93,11 @@ static wall_search prepare(abut_call *call, const abut_wall_request *request) {
   abut_prepare_staging(call, &result->store, &request->particles);
   allocate_entries(call, &s);
   s.placements =
-      abut_array(call, &buffers[ABUT_RESULT_PLACEMENTS], set->count, sizeof *s.placements);
-  pass->selected = abut_array_if(call, on_device, &buffers[ABUT_RESULT_SEARCH_SCRATCH], count, 8);
-  if (pass->selected) pass->set_aside = pass->selected + count;
+      abut_array(call, &buffers[ABUT_RESULT_PLACEMENTS], set->count, 2 * sizeof *s.placements);
+  pass->selected = abut_array_if(call, on_device || request->pairs || result->step.reserved,
+                                 &buffers[ABUT_RESULT_SEARCH_SCRATCH], count, on_device ? 12 : 8);
+  if (pass->selected) pass->set_aside = pass->selected + 2 * count;
+  prepare_skin(call, &s);
   if (s.sorted && abut_ok(call))
     s.scan_scratch = abut_array(call, &buffers[ABUT_RESULT_SCAN_SCRATCH],
                                 abut_backend_of(call)->scan_scratch(call, count), 1);
@@ -77,7 +117,9 @@ static void place_walls(abut_call *call, const wall_search *s) {
   abut_pose_args args = {.walls = search->walls->set,
                          .box = s->box,
                          .step = s->pass.step,
-                         .placements = s->placements};
+                         .placements = s->placements,
+                         .skin = s->pass.skin,
+                         .margin = search->margin};
   if (search->pose_memory == ABUT_MEMORY_DEVICE || !abut_backend_of(call)->device)
     args.poses = search->poses;
   do {
@@ -91,12 +133,23 @@ static void place_walls(abut_call *call, const wall_search *s) {
   } while (args.first < count);
 }
 
+/* These kernels have nothing to do while the previous step's selection is kept. */
+static void select_with_skin(abut_call *call, const abut_wall_pass *pass) {
+  const abut_wall_skin_state *state = &pass->step->skin;
+  const int64_t count = pass->particles.count;
+  ABUT_FOR_EACH(
+      call, abut_select_reference, pass,
+      abut_up_to(ABUT_MAX(count, pass->walls.set.count), (const int64_t *)&state->references));
+  ABUT_FOR_EACH(call, abut_keep_leaves, pass, abut_up_to(count, (const int64_t *)&state->selected));
+}
+
 /* Runs an append or a count, and publishes its total. Returns true if a growing list has had to
  * grow. */
 static bool find_entries(abut_call *call, wall_search *s) {
   abut_list *list = &s->pass.list;
   s->pass.kind = s->sorted ? ABUT_WALL_COUNT : ABUT_WALL_APPEND;
   place_walls(call, s);
+  if (abut_ok(call) && (s->pass.skin.width > 0 || call->dry_run)) select_with_skin(call, &s->pass);
   if (s->sorted) ABUT_RUN(call, zero, list->lengths, 4 * (int64_t)list->rows);
   ABUT_RUN(call, search_walls, &s->pass);
   ABUT_ONCE(call, abut_finalize_walls, &s->pass);

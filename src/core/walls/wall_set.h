@@ -63,6 +63,12 @@ typedef struct abut_wall_set {
   double merging_cosine, least_height;
 } abut_wall_set;
 
+/* A local point x lies at the sum of x[a] * axes[a], plus the translation. */
+typedef struct abut_placement {
+  double axes[3][3], translation[3];
+  double low[3], high[3]; /* a mesh's range of fractional coordinates; 0 on open axes */
+} abut_placement;
+
 /* Returns the squared distance from a point to a node's box. */
 ABUT_INLINE float abut_squared_distance_to_node(const abut_tree_node *node, const float x[3]) {
   float gaps[3];

@@ -6,6 +6,7 @@
 #include "core/runtime/buffer.h"
 #include "core/runtime/call_scope.h"
 #include "core/runtime/device.h"
+#include "core/runtime/timer.h"
 #include "core/walls/distance_field.h"
 #include "core/walls/elements.h"
 #include "core/walls/tree.h"
@@ -103,6 +104,8 @@ void abut_prepare_walls(abut_call *call, const abut_walls_options *options, cons
                         abut_walls *walls) {
   abut_buffer *buffers = walls->buffers;
   const double angle = options->feature_angle * (M_PI / 180);
+  walls->serial = (uint64_t)abut_nanoseconds();
+  for (int64_t w = 0; w < options->count; ++w) walls->has_mesh |= given[w].kind == ABUT_WALL_MESH;
   prepare_on_host(call, options, given, walls);
   for (int k = 0; abut_backend_of(call)->device && k < ABUT_WALLS_BUFFERS; ++k)
     move_to_device(call, &buffers[k]);

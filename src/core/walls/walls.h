@@ -6,6 +6,7 @@
 #include "core/runtime/call.h"
 #include "core/walls/wall_set.h"
 #include <abut/abut.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -24,6 +25,8 @@ struct abut_walls {
   abut_context *context;
   abut_buffer self; /* the memory of this struct */
   abut_wall_set set;
+  uint64_t serial; /* tells it from an earlier set at the same address */
+  bool has_mesh;
   abut_buffer buffers[ABUT_WALLS_BUFFERS];
 };
 

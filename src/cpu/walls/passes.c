@@ -12,6 +12,7 @@ enum { CHUNK_SIZE = 1024 };
 void abut_cpu_search_walls(abut_call *call, const abut_wall_pass *pass) {
   const int64_t live = abut_particles_in_pass(pass);
   const int64_t before_ghosts = pass->particles.count - pass->particles.ghost_count;
-  abut_parallel_for(call, *ABUT_TABLE_FOR(call->isa, wall_search), pass,
-                    ABUT_MIN(live, before_ghosts), CHUNK_SIZE);
+  abut_parallel_for(
+      call, *ABUT_TABLE_FOR(call->isa, wall_search), pass,
+      abut_uses_skin(pass) ? abut_selected_count(pass) : ABUT_MIN(live, before_ghosts), CHUNK_SIZE);
 }

@@ -1,7 +1,7 @@
 /* The kernels of a pass of a search of walls. Few particles are near a wall, so the first kernel
  * selects those, and the second gives each a thread. It sets aside any that meets many triangles or
  * may have several feet, and the third gives each of those a warp. A fill repeats only the last
- * two. */
+ * two, and with a skin the first has nothing to do. */
 #include "core/runtime/atomics.h"
 #include "core/runtime/bits.h"
 #include "core/runtime/call.h"
@@ -71,6 +71,7 @@ __global__ void __launch_bounds__(select_threads, 2)
   if (threadIdx.x == 0) in_block = 0;
   __syncthreads();
   await_previous_kernel();
+  if (abut_uses_skin(&pass)) return;
   const int64_t first = int64_t{blockIdx.x} * per_thread * select_threads + threadIdx.x;
   uint32_t selected = select_own<Periodic>(pass, first);
   uint32_t rank = selected ? atomicAdd(&in_block, __popc(selected)) : 0;
@@ -83,17 +84,14 @@ __global__ void __launch_bounds__(select_threads, 2)
         static_cast<int32_t>(first + abut_lowest_bit(selected) * select_threads);
 }
 
-__device__ int64_t count_unless_failed(const abut_wall_pass &pass, uint64_t count) {
-  return pass.kind == ABUT_WALL_FILL && pass.list.state->status.error ? 0
-                                                                      : static_cast<int64_t>(count);
-}
-
 __global__ void __launch_bounds__(threads, resident_blocks)
     list_near_points(const __grid_constant__ abut_wall_pass pass) {
   await_previous_kernel();
-  const int64_t count = count_unless_failed(pass, pass.step->selected);
+  const int64_t count = abut_selected_count(&pass);
+  abut_wall_query query;
   for (int64_t k = thread_index(); k < count; k += thread_count())
-    abut_list_near_points(&pass, pass.selected[k]);
+    if (abut_selected_query(&pass, &pass.walls, k, &query))
+      abut_list_near_points(&pass, query, pass.selected[k]);
 }
 
 /* Does what abut_claim_wall_slots does, for some lanes that each have one entry or none. */
@@ -101,8 +99,9 @@ __device__ int64_t claim_together(const abut_wall_pass &pass, int32_t i, bool ha
                                   uint32_t lanes) {
   const uint32_t claiming = __ballot_sync(lanes, has_entry);
   if (pass.kind != ABUT_WALL_APPEND || !claiming) return abut_claim_wall_slots(&pass, i, has_entry);
-  const int64_t first =
-      __shfl_sync(lanes, lane() ? 0 : abut_claim_wall_slots(&pass, i, __popc(claiming)), 0);
+  const int leader = abut_lowest_bit(lanes);
+  const int64_t first = __shfl_sync(
+      lanes, lane() == leader ? abut_claim_wall_slots(&pass, i, __popc(claiming)) : 0, leader);
   return has_entry && first >= 0 ? first + __popc(claiming & ((1U << lane()) - 1)) : -1;
 }
 
@@ -114,33 +113,38 @@ __global__ void __launch_bounds__(threads, resident_blocks)
   abut_wall_contact contact;
   const abut_placed_walls walls = walls_of<Periodic>(pass);
   await_previous_kernel();
-  const int64_t count = count_unless_failed(pass, pass.step->selected);
+  const int64_t count = abut_selected_count(&pass);
   for (int64_t k = thread_index(); k - lane() < count; k += thread_count()) {
-    const uint32_t lanes = __ballot_sync(all_lanes, k < count);
-    if (k >= count) continue;
+    abut_sphere_search search{&walls, {}, kept, &contact, max_kept, 1};
+    const bool exists = k < count && abut_selected_query(&pass, &walls, k, &search.query);
+    const uint32_t lanes = __ballot_sync(all_lanes, exists);
+    if (!exists) continue;
     const int32_t i = pass.selected[k];
-    abut_sphere_search search{&walls, abut_wall_query_of(&pass, i), kept, &contact, max_kept, 1};
     const bool is_lone = abut_find_lone_contact(&search, max_batches);
     if (!is_lone && pass.kind != ABUT_WALL_FILL)
-      pass.set_aside[abut_atomic_add(&pass.step->set_aside, 1)] = i;
+      pass.set_aside[abut_atomic_add(&pass.step->set_aside, 1)] = static_cast<int32_t>(k);
     const int64_t slot = claim_together(pass, i, is_lone && search.contact_count, lanes);
     const abut_constraint own = abut_constraint_of(&contact.first_foot, search.query.radius);
     if (slot >= 0) abut_write_wall_entry(&pass, &search.query, i, &contact.first_foot, &own, slot);
   }
 }
 
-/* A block is one warp. The odd number of kept points spreads the lanes over the banks. */
+/* A block is one warp. */
 __global__ void __launch_bounds__(warp_size)
     list_contacts_by_warps(const __grid_constant__ abut_wall_pass pass) {
-  constexpr int max_kept = 11;
+  constexpr int max_kept = 256;
   __shared__ abut_wall_contact contacts[ABUT_MAX_WALL_CONTACTS];
-  __shared__ abut_near_point kept[warp_size][max_kept];
+  __shared__ abut_near_point kept[max_kept];
+  __shared__ int32_t near_count;
   await_previous_kernel();
-  const int64_t count = count_unless_failed(pass, pass.step->set_aside);
+  const auto count = abut_selected_count(&pass) ? static_cast<int64_t>(pass.step->set_aside) : 0;
   for (int64_t k = blockIdx.x; k < count; k += gridDim.x) {
-    const int32_t i = pass.set_aside[k];
-    abut_sphere_search search{&pass.walls, abut_wall_query_of(&pass, i), kept[lane()], contacts,
-                              max_kept,    ABUT_MAX_WALL_CONTACTS};
+    const int32_t i = pass.selected[pass.set_aside[k]];
+    abut_sphere_search search{&pass.walls, {}, kept, contacts, max_kept, ABUT_MAX_WALL_CONTACTS,
+                              &near_count};
+    abut_selected_query(&pass, &pass.walls, pass.set_aside[k], &search.query);
+    if (!lane()) near_count = 0;
+    __syncwarp();
     if (!abut_list_contacts(&pass, &search, i, true))
       abut_fail_particle(&pass, ABUT_CAUSE_WALL_CONTACTS, i);
     __syncwarp();
