@@ -22,9 +22,9 @@ function(abut_add_objects target)
 endfunction()
 
 abut_add_objects(abut_objects
-  api/callback_thread.c api/context.c api/grid.c api/readback.c api/result.c api/system.c
-  api/ticket.c api/tracker.c api/update.c api/validate.c api/validate_walls.c api/version.c
-  api/visit.c api/walls.c
+  api/callback_thread.c api/context.c api/grid.c api/private.c api/readback.c api/result.c
+  api/system.c api/ticket.c api/tracker.c api/update.c api/validate.c api/validate_walls.c
+  api/version.c api/visit.c api/walls.c
   core/runtime/buffer.c core/runtime/call_scope.c core/runtime/error.c core/runtime/step_handle.c
   core/runtime/timer.c
   core/build/build.c core/build/particle_store.c core/build/reorder.c core/build/type_table.c

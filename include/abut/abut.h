@@ -147,9 +147,10 @@ typedef struct abut_allocator {
 enum { ABUT_SORT_AUTO = 0, ABUT_SORT_RADIX = 1, ABUT_SORT_COUNTING = 2 };
 
 enum {
-  ABUT_GRID_DEVICE = 1, /* use `device`, not the calling thread's current CUDA device */
-  ABUT_GRID_TIMED = 2,  /* time each stage, for abut_grid_statistics */
-  ABUT_GRID_VISITS = 4  /* make each build ready for abut/visit.h, at 20 bytes a particle */
+  ABUT_GRID_DEVICE = 1,        /* use `device`, not the calling thread's current CUDA device */
+  ABUT_GRID_TIMED = 2,         /* time each stage, for abut_grid_statistics */
+  ABUT_GRID_VISITS = 4,        /* make each build ready for abut/visit.h, at 20 bytes a particle */
+  ABUT_GRID_CUDA_AWARE_MPI = 8 /* for abut/mpi.h: MPI can read and write device memory */
 };
 
 typedef struct abut_grid_options {
@@ -564,7 +565,7 @@ typedef struct abut_events {
 
   const int64_t *previous; /* [count]: the contact's slot in the previous step, or ABUT_NO_SLOT */
   /* [count]: 1 if the contact points from i to j as it did, -1 if i and j have changed places, and
-   * 0 if it has no previous slot. */
+   * 0 if it is no contact or has begun. */
   const int8_t *sign;
 
   const int64_t *begun;     /* [begun_count]: current slots, ascending */
@@ -677,11 +678,11 @@ typedef struct abut_particle_array {
   int64_t element_bytes;
 } abut_particle_array;
 
-/* Puts `count` arrays in the cell order of the grid's latest build, in place, with the inactive
- * particles last. The particle at a sorted index of that build is then at the same index in the
- * arrays. Reorder every array once, the ids too: history follows by them, and the next abut_update
- * rebuilds. It is refused if the build had exclusions or a `ghost_count`, or was tracked without
- * ids.
+/* Puts `count` arrays in the cell order of the grid's latest
+ * build, in place, with the inactive particles last. The particle at a sorted index of that build
+ * is then at the same index in the arrays. Reorder every array once, the ids too: history follows
+ * by them, and the next abut_update rebuilds. It is refused if the build had exclusions or a
+ * `ghost_count`, or was tracked without ids.
  *
  * Call it before changing the live count. If an update has found that count lower than the build's,
  * nothing moves until the next rebuild. */

@@ -25,7 +25,9 @@
 /* Checks the options, and resolves ABUT_ISA_AUTO. */
 static abut_status check_options(abut_grid_options *options, abut_error *error) {
   ABUT_CHECK_RANGE(options->backend, ABUT_BACKEND_CUDA, error);
-  ABUT_CHECK_RANGE(options->flags, ABUT_GRID_DEVICE | ABUT_GRID_TIMED | ABUT_GRID_VISITS, error);
+  ABUT_CHECK_RANGE(options->flags,
+                   ABUT_GRID_DEVICE | ABUT_GRID_TIMED | ABUT_GRID_VISITS | ABUT_GRID_CUDA_AWARE_MPI,
+                   error);
   ABUT_CHECK_RANGE(options->index_base, 1, error);
   ABUT_CHECK_RANGE(options->threads, INT64_MAX, error);
   ABUT_CHECK_RANGE(options->isa, ABUT_ISA_AVX512, error);
@@ -148,6 +150,9 @@ abut_status abut_reorder(abut_grid *grid, const abut_particle_array *arrays, int
                          abut_error *error) {
   ABUT_TRY(abut_check_cell_list(grid, error));
   ABUT_TRY(check_arrays(arrays, count, grid->particle_desc.count, error));
+  if (grid->is_of_domain)
+    return ABUT_REFUSE(error,
+                       "a domain's grid holds ghosts too, so its particles cannot be reordered");
   if (grid->particle_desc.exclusion_offsets)
     return ABUT_REFUSE(error, "exclusions are listed by index, so these cannot be reordered");
   if (grid->particle_desc.ghost_count)

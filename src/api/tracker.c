@@ -148,6 +148,8 @@ abut_status abut_carry(abut_tracker *tracker, const abut_history *history, abut_
                        "with ABUT_TRACK_WALLS, abut_search_walls carries the history itself");
   if (tracker->refused)
     return ABUT_REFUSE(error, "the latest abut_track was refused, so there is no step to carry");
+  if (tracker->collective_step)
+    return ABUT_REFUSE(error, "after abut_mpi_track, only abut_mpi_carry can find all the rows");
   /* An array that has no rows may be null, but only a growing tracker can know that. */
   const abut_tracker_state *host_state = &tracker->host_state;
   if (tracker->step.reserved || host_state->rows_to_carry) ABUT_REQUIRE(history->current, error);

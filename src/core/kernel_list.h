@@ -63,6 +63,23 @@
   X(abut_enter_wall_slot, abut_wall_track_args)                                                    \
   X(abut_match_wall_contacts, abut_wall_track_args)                                                \
   X(abut_share_wall_failure, abut_wall_track_args)                                                 \
-  X(abut_check_restored_contact, abut_wall_track_args)
+  X(abut_check_restored_contact, abut_wall_track_args)                                             \
+  X(abut_transfer_row, abut_transfer_args)                                                         \
+  X(abut_add_row, abut_transfer_args)                                                              \
+  X(abut_count_selected, abut_selection_args)                                                      \
+  X(abut_write_selected, abut_selection_args)                                                      \
+  X(abut_assign_role, abut_role_args)                                                              \
+  X(abut_count_exclusions, abut_exclusion_args)                                                    \
+  X(abut_list_exclusions, abut_exclusion_args)                                                     \
+  X(abut_sample_owned, abut_halo_args)                                                             \
+  X(abut_flag_surface, abut_halo_args)                                                             \
+  X(abut_bin_surface, abut_halo_args)                                                              \
+  X(abut_flag_ghost, abut_halo_args)                                                               \
+  X(abut_flag_lost_entry, abut_migration_args)                                                     \
+  X(abut_flag_found_entry, abut_migration_args)                                                    \
+  X(abut_describe_contact, abut_migration_args)                                                    \
+  X(abut_mark_departure, abut_migration_args)                                                      \
+  X(abut_mark_arrival, abut_migration_args)                                                        \
+  X(abut_store_arrival, abut_migration_args)
 
 #endif

@@ -1,4 +1,4 @@
-# abut::mpi and abut::mpi_static: a separate library, on the public API alone.
+# abut::mpi and abut::mpi_static: a separate library, on the public API and api/private.h.
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS C)
@@ -13,12 +13,13 @@ add_library(abut::mpi ALIAS abut_mpi)
 add_library(abut::mpi_static ALIAS abut_mpi_static)
 foreach(target abut_mpi abut_mpi_static)
   target_sources(${target}
-    PRIVATE bounds.c buffer.c communicator.c consensus.c domain.c exchange.c halo_bins.c
-            halo_exact.c halo_plan.c particles.c
+    PRIVATE communicator.c consensus.c context.c domain.c exchange.c exclusions.c halo_bins.c
+            halo_exact.c halo_interior.c halo_plan.c input.c migration.c particles.c rendezvous.c
+            rows.c selection.c track.c update.c
     PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include
            FILES ${PROJECT_SOURCE_DIR}/include/abut/mpi.h)
   target_include_directories(${target} PRIVATE ..)
-  # bounds.h rounds by adding a constant, and two ranks must get the same bits from it.
+  # halo_metric.h rounds by adding a constant, and two ranks must get the same bits from it.
   target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off -fno-trapping-math)
   target_compile_definitions(${target} PRIVATE ABUT_STRICT_ARITHMETIC ${ABUT_ASSERTIONS_OFF})
   target_link_libraries(${target} PUBLIC MPI::MPI_C PRIVATE m)

@@ -2,6 +2,7 @@
 
 #include "common/error_format.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,6 +90,11 @@ void abut_mpi_allgather(const communicator *comm, const void *own, void *all, in
   OR_ABORT(comm->handle, MPI_Allgather, own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm->handle);
 }
 
+void abut_mpi_alltoall(const communicator *comm, const int32_t *sent, int32_t *received) {
+  OR_ABORT(comm->handle, MPI_Alltoall, sent, 1, MPI_INT32_T, received, 1, MPI_INT32_T,
+           comm->handle);
+}
+
 static int message_bytes(int64_t remaining) {
   return remaining < MAX_MESSAGE_BYTES ? (int)remaining : MAX_MESSAGE_BYTES;
 }
@@ -111,4 +117,53 @@ void abut_mpi_transfer(const communicator *comm, const transfer *transfers, int 
     if (posted == 0) return;
     OR_ABORT(handle, MPI_Waitall, posted, requests, MPI_STATUSES_IGNORE);
   }
+}
+
+/* Two ranks that have rows in either direction send a message in both, even an empty one. So a rank
+ * that declines need not know the direction. Its byte must fit, so no receive is shorter than that.
+ */
+static bool is_needed(const transfer *t) { return t->send_bytes || t->recv_bytes; }
+
+static void post_receive(const communicator *comm, const transfer *t, MPI_Request *request) {
+  void *to = t->recv_bytes ? t->recv : (void *)&t->spare;
+  OR_ABORT(comm->handle, MPI_Irecv, to, t->recv_bytes ? (int)t->recv_bytes : 1, MPI_BYTE, t->rank,
+           TAG, comm->handle, request);
+}
+
+static void post_send(const communicator *comm, const transfer *t, MPI_Request *request) {
+  OR_ABORT(comm->handle, MPI_Isend, t->send, (int)t->send_bytes, MPI_BYTE, t->rank, TAG,
+           comm->handle, request);
+}
+
+void abut_mpi_post(const communicator *comm, const transfer *transfers, int count,
+                   MPI_Request *requests) {
+  for (int n = 0; n < count; n++)
+    if (is_needed(&transfers[n])) post_receive(comm, &transfers[n], &requests[n]);
+  for (int n = 0; n < count; n++)
+    if (is_needed(&transfers[n])) post_send(comm, &transfers[n], &requests[count + n]);
+}
+
+int abut_mpi_wait(const communicator *comm, const transfer *transfers, int count,
+                  MPI_Request *requests) {
+  int wrong = -1;
+  for (int n = 0; n < count; n++) {
+    MPI_Status status;
+    int bytes;
+    if (!is_needed(&transfers[n])) continue;
+    OR_ABORT(comm->handle, MPI_Wait, &requests[n], &status);
+    OR_ABORT(comm->handle, MPI_Wait, &requests[count + n], MPI_STATUS_IGNORE);
+    OR_ABORT(comm->handle, MPI_Get_count, &status, MPI_BYTE, &bytes);
+    if (bytes != transfers[n].recv_bytes) wrong = transfers[n].rank;
+  }
+  return wrong;
+}
+
+void abut_mpi_decline(const communicator *comm, const transfer *transfers, int count,
+                      MPI_Request *requests) {
+  for (int n = 0; n < count; n++) post_send(comm, &transfers[n], &requests[count + n]);
+  for (int n = 0; n < count; n++) {
+    post_receive(comm, &transfers[n], requests);
+    OR_ABORT(comm->handle, MPI_Wait, requests, MPI_STATUS_IGNORE);
+  }
+  OR_ABORT(comm->handle, MPI_Waitall, count, requests + count, MPI_STATUSES_IGNORE);
 }

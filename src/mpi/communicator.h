@@ -36,17 +36,32 @@ void abut_mpi_broadcast(const communicator *comm, void *data, int bytes, int roo
 /* Collective. `all` receives `bytes` from each rank, in rank order. */
 void abut_mpi_allgather(const communicator *comm, const void *own, void *all, int bytes);
 
+/* Collective. Sends each rank one number, and receives one from each. */
+void abut_mpi_alltoall(const communicator *comm, const int32_t *sent, int32_t *received);
+
 /* What this rank sends to one other rank and receives from it. Either size may be 0. */
 typedef struct transfer {
   int rank;
   const void *send;
   void *recv;
   int64_t send_bytes, recv_bytes;
+  char spare; /* receives the byte of a rank that declines, if no other is expected */
 } transfer;
 
 /* Makes all the transfers at once, and waits for them. Each rank that is named must make the
  * matching transfer. `requests` has room for two requests a transfer. */
 void abut_mpi_transfer(const communicator *comm, const transfer *transfers, int count,
                        MPI_Request *requests);
+
+/* These two make the same transfers in one message each, of at most INT_MAX bytes, with other work
+ * between them. The second returns a rank that has sent the wrong number of bytes, or else -1. */
+void abut_mpi_post(const communicator *comm, const transfer *transfers, int count,
+                   MPI_Request *requests);
+int abut_mpi_wait(const communicator *comm, const transfer *transfers, int count,
+                  MPI_Request *requests);
+
+/* This stands in for both. It receives one message at a time, so they may share a buffer. */
+void abut_mpi_decline(const communicator *comm, const transfer *transfers, int count,
+                      MPI_Request *requests);
 
 #endif

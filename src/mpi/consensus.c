@@ -5,63 +5,62 @@
 #include <assert.h>
 #include <math.h>
 #include <stddef.h>
-#include <stdint.h>
 
-static abut_status broadcast_error(const communicator *comm, int failing_rank, abut_error *error) {
+static void broadcast_error(const communicator *comm, abut_call *call, int failing_rank) {
   abut_error shared = {0};
   if (failing_rank == comm->rank) {
-    abut_describe(&shared, error->status, "rank %d: %s", failing_rank, error->message);
-    shared.index = error->index;
-    shared.needed = error->needed;
-    shared.needed_particles = error->needed_particles;
+    const abut_error *own = call->error;
+    abut_describe(&shared, own->status, "rank %d: %s", failing_rank, own->message);
+    shared.index = own->index;
+    shared.needed = own->needed;
+    shared.needed_particles = own->needed_particles;
   }
   abut_mpi_broadcast(comm, &shared, sizeof shared, failing_rank);
   assert(shared.status != ABUT_OK);
-  *error = shared;
-  return shared.status;
+  *call->error = shared;
+  call->status = shared.status;
 }
 
-static abut_status agree(const communicator *comm, abut_status status, bool is_secondary,
-                         shared_value *values, int count, abut_error *error) {
+static bool agree(const communicator *comm, abut_call *call, bool yields, shared_value *values,
+                  int count) {
   assert(count <= MAX_SHARED_VALUES);
   /* One reduction finds the lowest failing rank, and each value's minimum and negated maximum. */
   double minima[1 + 2 * MAX_SHARED_VALUES];
-  minima[0] = status ? comm->rank + (double)comm->size * is_secondary : INFINITY;
+  minima[0] = abut_ok(call) ? INFINITY : comm->rank + (double)comm->size * yields;
   for (int v = 0; v < count; v++) {
-    minima[1 + 2 * v] = values[v].ignored ? INFINITY : values[v].value;
-    minima[2 + 2 * v] = values[v].ignored ? INFINITY : -values[v].value;
+    const bool ignored = values[v].ignored || !abut_ok(call);
+    minima[1 + 2 * v] = ignored ? INFINITY : values[v].value;
+    minima[2 + 2 * v] = ignored ? INFINITY : -values[v].value;
   }
   abut_mpi_allreduce_min(comm, minima, 1 + 2 * count);
-  if (minima[0] < INFINITY)
-    return broadcast_error(comm, (int)((int64_t)minima[0] % comm->size), error);
+  if (minima[0] < INFINITY) broadcast_error(comm, call, (int)((int64_t)minima[0] % comm->size));
 
-  for (int v = 0; v < count; v++) {
+  for (int v = 0; v < count && abut_ok(call); v++) {
     const double min = minima[1 + 2 * v], max = -minima[2 + 2 * v];
-    if (min < max)
-      return ABUT_REFUSE(error, "the ranks differ in %s: one has %.17g, another %.17g",
-                         values[v].name, min, max);
-    values[v].value = min == max ? min : 0;
+    if (min < max && values[v].name)
+      ABUT_CALL_FAIL(call, ABUT_ERROR_ARGUMENT,
+                     "the ranks differ in %s: one has %.17g, another %.17g", values[v].name, min,
+                     max);
+    values[v].value = min <= max ? max : 0;
   }
-  return ABUT_OK;
+  return abut_ok(call);
 }
 
-abut_status abut_mpi_agree_on_status(const communicator *comm, abut_status status,
-                                     abut_error *error) {
-  return agree(comm, status, false, NULL, 0, error);
+bool abut_mpi_all_succeed(const communicator *comm, abut_call *call) {
+  return agree(comm, call, false, NULL, 0);
 }
 
-abut_status abut_mpi_agree_on_primary_status(const communicator *comm, abut_status status,
-                                             bool is_secondary, abut_error *error) {
-  return agree(comm, status, is_secondary, NULL, 0, error);
+bool abut_mpi_all_succeed_with_ghosts(const communicator *comm, abut_call *call,
+                                      int64_t first_ghost) {
+  return agree(comm, call, !abut_ok(call) && call->error->index >= first_ghost, NULL, 0);
 }
 
-abut_status abut_mpi_agree_on_values(const communicator *comm, abut_status status,
-                                     shared_value *values, int count, abut_error *error) {
-  return agree(comm, status, false, values, count, error);
+bool abut_mpi_all_agree(const communicator *comm, abut_call *call, shared_value *values,
+                        int count) {
+  return agree(comm, call, false, values, count);
 }
 
-bool abut_mpi_on_any_rank(const communicator *comm, bool condition) {
-  double false_everywhere = !condition;
-  abut_mpi_allreduce_min(comm, &false_everywhere, 1);
-  return false_everywhere == 0;
+bool abut_mpi_on_any_rank(const communicator *comm, abut_call *call, bool condition) {
+  shared_value vote = {NULL, condition, false};
+  return agree(comm, call, false, &vote, 1) && vote.value != 0;
 }

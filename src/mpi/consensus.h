@@ -1,23 +1,25 @@
 /* Makes errors and arguments the same on all ranks. Each function here is collective, and takes one
- * allreduce, plus one broadcast if a rank has failed. */
+ * allreduce, plus one broadcast if a rank has failed. Each returns true if no rank has. Otherwise
+ * it gives every rank's call the status and the error of the lowest that has. */
 #ifndef ABUT_MPI_CONSENSUS_H
 #define ABUT_MPI_CONSENSUS_H
 
 #include "communicator.h"
 
-#include <abut/abut.h>
+#include "core/runtime/call.h"
+
 #include <stdbool.h>
+#include <stdint.h>
 
-/* Gives every rank the status and the error of the lowest rank that has failed. */
-abut_status abut_mpi_agree_on_status(const communicator *comm, abut_status status,
-                                     abut_error *error);
+bool abut_mpi_all_succeed(const communicator *comm, abut_call *call);
 
-/* Works as abut_mpi_agree_on_status does, but reports a secondary failure only if no rank has a
- * failure that is not secondary. */
-abut_status abut_mpi_agree_on_primary_status(const communicator *comm, abut_status status,
-                                             bool is_secondary, abut_error *error);
+/* A rank whose error blames an index from `first_ghost` on yields to one whose error does not. The
+ * ghost's owner finds the same error, at an index that means more to the caller. */
+bool abut_mpi_all_succeed_with_ghosts(const communicator *comm, abut_call *call,
+                                      int64_t first_ghost);
 
-/* A number that must be the same on all ranks, except on those where it is ignored. */
+/* A value with a name must be the same on all ranks, except on those where it is ignored. Of one
+ * with no name, each rank learns the largest. */
 typedef struct shared_value {
   const char *name; /* It completes the message "the ranks differ in ...". */
   double value;
@@ -26,12 +28,11 @@ typedef struct shared_value {
 
 enum { MAX_SHARED_VALUES = 32 };
 
-/* Works as abut_mpi_agree_on_status does, but also fails if the ranks differ in a value. On success
- * an ignored value is replaced with that of the other ranks, or with 0 if every rank ignores it. */
-abut_status abut_mpi_agree_on_values(const communicator *comm, abut_status status,
-                                     shared_value *values, int count, abut_error *error);
+/* This also fails if the ranks differ in a value. On success each is replaced with the largest, or
+ * with 0 if every rank ignores it. */
+bool abut_mpi_all_agree(const communicator *comm, abut_call *call, shared_value *values, int count);
 
-/* Returns whether `condition` holds on any rank. */
-bool abut_mpi_on_any_rank(const communicator *comm, bool condition);
+/* This also returns false unless `condition` holds on some rank. */
+bool abut_mpi_on_any_rank(const communicator *comm, abut_call *call, bool condition);
 
 #endif

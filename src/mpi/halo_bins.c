@@ -1,275 +1,213 @@
 #include "halo_bins.h"
 
-#include "common/error_format.h"
+#include "halo_interior.h"
 
-#include <assert.h>
+#include "common/box_normals.h"
+#include "core/runtime/bits.h"
+#include "core/runtime/device_count.h"
+
+#include <abut/detail/compiler.h>
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-  MAX_BINS_PER_AXIS = 16,
-  MAX_BINS = MAX_BINS_PER_AXIS * MAX_BINS_PER_AXIS * MAX_BINS_PER_AXIS,
-  PARTICLES_PER_BIN = 64,
-  MAX_SAMPLES = 256,
-  BLOCK_SIZE = 128
-};
+enum { MAX_BINS_PER_AXIS = 16, PARTICLES_PER_BIN = 64, SAMPLES = 256, HOST_BLOCK_SIZE = 32 };
 
-/* ---- Reading particles in blocks ---- */
-
-/* The coordinates and radii of some particles, laid out for vector loops. */
-typedef struct point_block {
-  double u[3][BLOCK_SIZE], radius[BLOCK_SIZE];
-} point_block;
-
-static inline double read_real(const void *array, bool is_float32, int64_t index) {
-  return is_float32 ? ((const float *)array)[index] : ((const double *)array)[index];
-}
-
-static void read_positions_and_radii(const local_particles *local, const int32_t *indices,
-                                     int count, point_block *block) {
-  const abut_particles *p = &local->view;
-  const bool is_float32 = p->type == ABUT_FLOAT32, is_2d = p->dimensions == 2;
-  for (int n = 0; n < count; n++) {
-    int64_t first = (int64_t)indices[n] * p->dimensions;
-    block->u[0][n] = read_real(p->x, is_float32, first);
-    block->u[1][n] = read_real(p->x, is_float32, first + 1);
-    block->u[2][n] = is_2d ? 0 : read_real(p->x, is_float32, first + 2);
+/* Sets the metric, which is the same on every rank. */
+static void set_metric(halo_bins *hb, const local_particles *local) {
+  const abut_box *box = &local->box;
+  abut_halo_metric *m = &hb->args.metric;
+  double face[3];
+  *m =
+      (abut_halo_metric){.sums_radii = local->rule.kind == ABUT_REACH_CONTACT,
+                         .fixed_reach = abut_mpi_longest_cutoff(&local->rule) + local->rule.margin};
+  memcpy(m->normal, box->normal, sizeof m->normal);
+  memcpy(m->period, box->height, sizeof m->period);
+  memcpy(m->inverse_period, box->inverse_height, sizeof m->inverse_period);
+  hb->volume = 1;
+  if (box->periodic) {
+    abut_box_basis basis;
+    abut_box copy = *box;
+    abut_make_box_basis(box->periodic, copy.vectors, &basis);
+    abut_cross(basis.direction[0], basis.direction[1], face);
+    hb->volume = fabs(abut_dot(face, basis.direction[2]));
+    m->box_length_sum = abut_one_norm(basis.length);
   }
-  if (p->radii && local->reach.kind != ABUT_REACH_CUTOFF)
-    for (int n = 0; n < count; n++) block->radius[n] = read_real(p->radii, is_float32, indices[n]);
-  else
-    memset(block->radius, 0, sizeof block->radius);
+  /* A coordinate takes some tens of roundings of 2^-53. A skewed box magnifies them twice, each
+   * time by 1 / volume: its normals are less accurate, and a point lies more box vectors out. */
+  m->relative_error = 0x1p-46 / (hb->volume * hb->volume);
 }
 
-/* Replaces the block's positions with their coordinates. Returns the positions' largest 1-norm. */
-static double project(const halo_bins *hb, int count, point_block *restrict block) {
-  const halo_metric metric = hb->metric;
-  const double centre[3] = {hb->centre[0], hb->centre[1], hb->centre[2]};
-  double norm[BLOCK_SIZE], max_norm = 0;
-  for (int n = 0; n < count; n++) {
-    const double x = block->u[0][n], y = block->u[1][n], z = block->u[2][n];
-    norm[n] = fabs(x) + fabs(y) + fabs(z);
-    for (int k = 0; k < 3; k++)
-      block->u[k][n] = nearest_image_coordinate(&metric, k, centre[k], x, y, z);
-  }
-  for (int n = 0; n < count; n++) max_norm = max_double(norm[n], max_norm);
-  return max_norm;
-}
+/* ---- Choosing the interior and the bins ---- */
 
-/* Fills the block, and returns the positions' largest 1-norm. In open space it returns 0 instead:
- * there the coordinates are the positions, so their bounding box bounds the norm. */
-static double load_block(const halo_bins *hb, const int32_t *indices, int count,
-                         point_block *block) {
-  assert(count <= BLOCK_SIZE);
-  read_positions_and_radii(hb->local, indices, count, block);
-  return hb->local->view.periodic ? project(hb, count, block) : 0;
-}
-
-static inline aabb point_bounds(const point_block *b, int n) {
-  return (aabb){
-      {b->u[0][n], b->u[1][n], b->u[2][n]}, {b->u[0][n], b->u[1][n], b->u[2][n]}, b->radius[n]};
-}
-
-static bool is_active(const halo_bins *hb, int64_t i) {
-  return hb->local->view.roles[i] != ABUT_ROLE_INACTIVE;
-}
-
-/* ---- Choosing the bins ---- */
-
-/* Along each axis, the first and last bins take the outliers, which lie well beyond most particles.
- * The next bin at each end is a thin surface layer, so that few particles of a compact subdomain
- * are in a bin near another rank. The interior bins are equally wide. */
-typedef struct bin_grid {
-  int bins_per_axis;
-  double interior_low[3], inverse_width[3];
-  double outlier_low[3], outlier_high[3];
-} bin_grid;
+typedef struct sample {
+  const abut_point *points;
+  double u[3][SAMPLES]; /* the coordinates of the valid ones, sorted on each axis */
+  int count;
+} sample;
 
 static int compare_doubles(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Samples the particles' coordinates, sorts them on each axis, and returns the sample's size. */
-static int sorted_sample(const halo_bins *hb, double u[3][MAX_SAMPLES]) {
-  const int64_t owned_count = hb->local->owned_count, step = owned_count / MAX_SAMPLES + 1;
-  int count = 0;
-  point_block block;
-  for (int64_t i = 0; i < owned_count; i += step) {
-    if (!is_active(hb, i)) continue;
-    assert(count < MAX_SAMPLES);
-    load_block(hb, &(int32_t){(int32_t)i}, 1, &block);
-    for (int k = 0; k < 3; k++) u[k][count] = isfinite(block.u[k][0]) ? block.u[k][0] : 0;
-    count++;
+static void sort_sample(const abut_halo_args *args, sample *s) {
+  s->count = 0;
+  for (int n = 0; n < SAMPLES; n++) {
+    const abut_aabb own = abut_aabb_of_point(args, args->periodic, &s->points[n]);
+    if (abut_aabb_is_empty(&own) || !isfinite(abut_one_norm(own.low))) continue;
+    for (int k = 0; k < 3; k++) s->u[k][s->count] = own.low[k];
+    s->count++;
   }
-  for (int k = 0; k < 3; k++) qsort(u[k], (size_t)count, sizeof(double), compare_doubles);
-  return count;
+  for (int k = 0; k < 3; k++) qsort(s->u[k], (size_t)s->count, sizeof(double), compare_doubles);
 }
 
 /* On each periodic axis, puts the centre half a period from the middle of the sample's widest gap.
  */
-static void choose_centre(halo_bins *hb) {
-  double u[3][MAX_SAMPLES];
-  for (int k = 0; k < 3; k++) hb->centre[k] = 0;
-  const int count = sorted_sample(hb, u);
+static void choose_centre(abut_halo_args *args, const sample *s) {
   for (int k = 0; k < 3; k++) {
-    double widest = 0, period = hb->metric.period[k];
-    for (int n = 0; n < count && period > 0; n++) {
-      double gap = (n + 1 < count ? u[k][n + 1] : u[k][0] + period) - u[k][n];
-      if (gap > widest) hb->centre[k] = u[k][n] + (gap - period) / 2;
-      widest = max_double(widest, gap);
+    double widest = 0, period = args->metric.period[k];
+    for (int n = 0; n < s->count && period > 0; n++) {
+      const double gap = (n + 1 < s->count ? s->u[k][n + 1] : s->u[k][0] + period) - s->u[k][n];
+      if (gap > widest) args->centre[k] = s->u[k][n] + (gap - period) / 2;
+      widest = ABUT_MAX(widest, gap);
     }
   }
 }
 
-static bin_grid choose_bin_grid(const halo_bins *hb) {
-  const double wanted = 5 + cbrt((double)hb->local->owned_count / PARTICLES_PER_BIN);
-  bin_grid grid = {.bins_per_axis = (int)min_double(wanted, MAX_BINS_PER_AXIS)};
-  double u[3][MAX_SAMPLES];
-  const int count = sorted_sample(hb, u), trimmed = count / 64;
-  for (int k = 0; k < 3 && count > 0; k++) {
-    double low = u[k][trimmed], width = u[k][count - 1 - trimmed] - low;
-    grid.outlier_low[k] = low - width / 16;
-    grid.outlier_high[k] = low + width + width / 16;
-    grid.interior_low[k] = low + width / 128;
-    grid.inverse_width[k] = (grid.bins_per_axis - 4) / max_double(width - width / 64, 0x1p-1000);
+static void choose_bin_grid(abut_halo_args *args, const sample *s) {
+  const double wanted = 5 + cbrt((double)args->count / PARTICLES_PER_BIN);
+  const int trimmed = s->count / 64;
+  abut_bin_grid *grid = &args->grid;
+  grid->bins_per_axis = (int32_t)ABUT_MIN(wanted, MAX_BINS_PER_AXIS);
+  for (int k = 0; k < 3 && s->count > 0; k++) {
+    const double low = s->u[k][trimmed], width = s->u[k][s->count - 1 - trimmed] - low;
+    grid->outlier_low[k] = low - width / 16;
+    grid->outlier_high[k] = low + width + width / 16;
+    grid->inner_low[k] = low + width / 128;
+    grid->inverse_width[k] = (grid->bins_per_axis - 4) / fmax(width - width / 64, 0x1p-1000);
   }
-  return grid;
+}
+
+/* The interior lies within the particles' own bounds, so it does not widen the rank's. */
+static void choose_interior(abut_halo_args *args, const sample *s) {
+  if (!s->count) return;
+  for (int k = 0; k < 3; k++) {
+    args->interior.low[k] = s->u[k][0];
+    args->interior.high[k] = s->u[k][s->count - 1];
+  }
+  for (const abut_point *point = s->points; point < s->points + SAMPLES; point++) {
+    if (point->radius < 0) continue;
+    args->interior.max_radius = fmax(args->interior.max_radius, point->radius);
+    args->interior_norm = fmax(args->interior_norm, 2 * abut_one_norm(point->x));
+  }
+}
+
+void abut_mpi_sample_particles(context *ctx, abut_call *call, halo_bins *hb,
+                               const local_particles *local) {
+  const abut_particles *p = &local->view;
+  const bool uses_radii =
+      local->rule.kind != ABUT_REACH_CUTOFF && local->rule.kind != ABUT_REACH_TYPES;
+  abut_halo_args *args = &hb->args;
+  *args = (abut_halo_args){.positions = p->x,
+                           .radii = uses_radii ? p->radii : NULL,
+                           .roles = p->roles,
+                           .count = (int32_t)local->owned_count,
+                           .dimensions = p->dimensions,
+                           .is_float32 = p->type == ABUT_FLOAT32,
+                           .periodic = p->periodic,
+                           .interior = abut_empty_aabb(),
+                           .block_size = abut_backend_of(call)->device ? 1 : HOST_BLOCK_SIZE};
+  set_metric(hb, local);
+  args->sample = abut_mpi_pinned_array(ctx, call, &hb->sample, SAMPLES, sizeof *args->sample);
+  if (args->count) ABUT_FOR_EACH(call, abut_sample_owned, args, abut_exactly(SAMPLES));
+  ctx->core->abut_synchronise(call);
+  sample s = {.points = args->sample};
+  if (abut_ok(call) && args->count) {
+    if (args->periodic) sort_sample(args, &s);
+    choose_centre(args, &s);
+    sort_sample(args, &s);
+  }
+  choose_bin_grid(args, &s);
+  choose_interior(args, &s);
+  hb->bin_count = args->grid.bins_per_axis * args->grid.bins_per_axis * args->grid.bins_per_axis;
 }
 
 /* ---- Binning ---- */
 
-/* A NaN coordinate goes to bin 1. The grid's build reports it. */
-static inline int bin_on_axis(const bin_grid *grid, int axis, double u) {
-  double above_low = u < grid->outlier_low[axis] ? 0 : 1;
-  double above_high = u > grid->outlier_high[axis] ? 1 : 0;
-  double unclamped = (u - grid->interior_low[axis]) * grid->inverse_width[axis] + 1;
-  return (int)(min_double(max_double(unclamped, 0), grid->bins_per_axis - 3) + above_low +
-               above_high);
+static void select_surface(context *ctx, abut_call *call, halo_bins *hb) {
+  abut_halo_args *args = &hb->args;
+  args->flags = abut_mpi_array(ctx, call, &hb->flags, args->count, 1);
+  ABUT_FOR_EACH(call, abut_flag_surface, args,
+                abut_exactly(abut_divide_up(args->count, args->block_size)));
+  hb->surface_count = abut_mpi_count_lists(ctx, call, &hb->selected, args->flags, args->count, 1);
+  abut_mpi_write_lists(ctx, call, &hb->selected, NULL, &hb->surface, 0);
+  args->surface = hb->surface.memory.data;
 }
 
-/* Adds some particles to their bins, and returns what load_block does. */
-static double bin_block(halo_bins *hb, const bin_grid *grid, const int32_t *indices, int count) {
-  bin *bins = hb->bins.data;
-  uint16_t *particle_bins = hb->particle_bins.data;
-  const int side = grid->bins_per_axis;
-  point_block block;
-  int32_t bin_index[BLOCK_SIZE];
-  const double max_norm = load_block(hb, indices, count, &block);
-  for (int n = 0; n < count; n++)
-    bin_index[n] =
-        (bin_on_axis(grid, 2, block.u[2][n]) * side + bin_on_axis(grid, 1, block.u[1][n])) * side +
-        bin_on_axis(grid, 0, block.u[0][n]);
-  for (int n = 0; n < count; n++) {
-    assert(bin_index[n] >= 0 && bin_index[n] < hb->bin_count);
-    aabb point = point_bounds(&block, n);
-    aabb_merge(&bins[bin_index[n]].bounds, &point);
-    bins[bin_index[n]].count++;
-    particle_bins[indices[n]] = (uint16_t)bin_index[n];
+static abut_aabb bounds_of_bin(const abut_bin_maxima *bin) {
+  abut_aabb bounds = {.max_radius = abut_ordered_value(bin->radius)};
+  for (int k = 0; k < 3; k++) {
+    bounds.low[k] = -abut_ordered_value(bin->negated_low[k]);
+    bounds.high[k] = abut_ordered_value(bin->high[k]);
   }
-  return max_norm;
+  return bounds;
 }
 
-/* Lists the active ones of `size` consecutive particles, and returns their number. It gives the
- * inactive ones the bin past the last. */
-static int list_active(halo_bins *hb, int32_t first, int size, int32_t *active) {
-  for (int n = 0; n < size; n++) active[n] = first + n;
-  if (!memchr(hb->local->view.roles + first, ABUT_ROLE_INACTIVE, (size_t)size)) return size;
-  uint16_t *particle_bins = hb->particle_bins.data;
-  int count = 0;
-  for (int32_t i = first; i < first + size; i++) {
-    particle_bins[i] = (uint16_t)hb->bin_count;
-    if (is_active(hb, i)) active[count++] = i;
+static rank_summary summarise(halo_bins *hb, const abut_bin_maxima *bins) {
+  const abut_halo_args *args = &hb->args;
+  rank_summary summary = {args->interior, args->interior_norm, args->count};
+  for (int k = 0; k < 3 && !args->periodic && !abut_aabb_is_empty(&args->interior); k++)
+    summary.magnitude += fmax(-args->interior.low[k], args->interior.high[k]);
+  for (int32_t b = 0; b < hb->bin_count; b++) {
+    hb->bounds[b] = bins[b].norm ? bounds_of_bin(&bins[b]) : abut_empty_aabb();
+    if (!bins[b].norm) continue;
+    abut_merge_aabb(&summary.bounds, &hb->bounds[b]);
+    summary.magnitude = ABUT_MAX(summary.magnitude, abut_ordered_value(bins[b].norm));
   }
-  return count;
-}
-
-/* Fills the bins, and returns the largest value that load_block did. */
-static double fill_bins(halo_bins *hb, const bin_grid *grid) {
-  bin *bins = hb->bins.data;
-  for (int b = 0; b < hb->bin_count; b++) bins[b] = (bin){.bounds = aabb_empty()};
-  double max_norm = 0;
-  for (int64_t first = 0, left; (left = hb->local->owned_count - first) > 0; first += BLOCK_SIZE) {
-    int32_t active[BLOCK_SIZE];
-    int count = list_active(hb, (int32_t)first, left < BLOCK_SIZE ? (int)left : BLOCK_SIZE, active);
-    max_norm = max_double(max_norm, bin_block(hb, grid, active, count));
-  }
-  return max_norm;
-}
-
-static rank_summary summarise(const halo_bins *hb, double max_norm) {
-  const bin *bins = hb->bins.data;
-  rank_summary summary = {aabb_empty(), max_norm, hb->local->owned_count};
-  for (int b = 0; b < hb->bin_count; b++) aabb_merge(&summary.bounds, &bins[b].bounds);
-  if (aabb_is_empty(&summary.bounds)) return summary;
-  for (int k = 0; k < 3 && !hb->local->view.periodic; k++)
-    summary.magnitude += max_double(-summary.bounds.low[k], summary.bounds.high[k]);
-  summary.magnitude += summary.bounds.max_radius;
+  summary.magnitude += fmax(summary.bounds.max_radius, 0);
   return summary;
 }
 
-abut_status abut_mpi_bin_particles(context *ctx, halo_bins *hb, const local_particles *local,
-                                   rank_summary *summary, abut_error *error) {
-  hb->local = local;
-  hb->metric = abut_mpi_make_metric(&local->view, &local->reach);
-  choose_centre(hb);
-  const bin_grid grid = choose_bin_grid(hb);
-  hb->bin_count = grid.bins_per_axis * grid.bins_per_axis * grid.bins_per_axis;
-  buffer_pool *pool = &ctx->pool;
-  const int64_t count = local->owned_count;
-  ABUT_TRY(abut_mpi_ensure_capacity(pool, &hb->bins, hb->bin_count, sizeof(bin), error));
-  ABUT_TRY(abut_mpi_ensure_capacity(pool, &hb->particle_bins, count, sizeof(uint16_t), error));
-  ABUT_TRY(abut_mpi_ensure_capacity(pool, &hb->sorted_indices, count + 1, sizeof(int32_t), error));
-  ABUT_TRY(abut_mpi_ensure_capacity(pool, &hb->candidates, count, sizeof(int32_t), error));
-  *summary = summarise(hb, fill_bins(hb, &grid));
-  return ABUT_OK;
+rank_summary abut_mpi_bin_surface(context *ctx, abut_call *call, halo_bins *hb,
+                                  const abut_aabb *others, int32_t other_count) {
+  abut_halo_args *args = &hb->args;
+  const int64_t bytes = hb->bin_count * (int64_t)sizeof *args->bins;
+  args->interior = abut_mpi_shrink_interior(&args->metric, args->interior, others, other_count);
+  select_surface(ctx, call, hb);
+  args->surface_bins = abut_mpi_array(ctx, call, &hb->surface_bins, hb->surface_count, 2);
+  args->bins = abut_mpi_array(ctx, call, &hb->maxima, bytes, 1);
+  hb->bounds = abut_mpi_host_array(ctx, call, &hb->bounds_memory, hb->bin_count, sizeof(abut_aabb));
+  ABUT_RUN(call, zero, args->bins, bytes);
+  ABUT_FOR_EACH(call, abut_bin_surface, args, abut_exactly(hb->surface_count));
+  const abut_bin_maxima *bins = abut_mpi_download(ctx, call, &hb->host_maxima, args->bins, bytes);
+  return abut_ok(call) ? summarise(hb, bins) : (rank_summary){.bounds = abut_empty_aabb()};
 }
 
 /* ---- Selecting particles ---- */
 
-void abut_mpi_sort_by_bin(halo_bins *hb) {
-  bin *bins = hb->bins.data;
-  /* The particles of bins with no send region all overwrite entry 0 of the output, which spares an
-   * unpredictable branch. */
-  uint32_t next[MAX_BINS + 1] = {0}, total = 1;
-  for (int b = 0; b < hb->bin_count; b++) {
-    if (!bins[b].has_send_region) continue;
-    next[b] = total;
-    bins[b].start = (int32_t)total;
-    total += (uint32_t)bins[b].count;
-  }
-  const int64_t owned_count = hb->local->owned_count;
-  assert(total <= owned_count + 1);
-  const uint16_t *particle_bins = hb->particle_bins.data;
-  int32_t *sorted_indices = hb->sorted_indices.data;
-  for (int64_t i = 0; i < owned_count && total > 1; i++) {
-    uint32_t entry = next[particle_bins[i]];
-    sorted_indices[entry] = (int32_t)i;
-    next[particle_bins[i]] = entry + (entry != 0);
-  }
+void abut_mpi_set_send_regions(context *ctx, abut_call *call, halo_bins *hb,
+                               const int32_t *first_regions, const abut_send_region *regions) {
+  hb->args.first_regions = abut_mpi_upload(ctx, call, &hb->first_regions, first_regions,
+                                           (hb->bin_count + 1) * (int64_t)sizeof *first_regions);
+  hb->args.regions = abut_mpi_upload(ctx, call, &hb->regions, regions,
+                                     first_regions[hb->bin_count] * (int64_t)sizeof *regions);
 }
 
-int32_t abut_mpi_select_candidates(halo_bins *hb, const send_region *regions,
-                                   int32_t region_count) {
-  const bin *bins = hb->bins.data;
-  int32_t *candidates = hb->candidates.data, count = 0;
-  point_block block;
-  for (const send_region *region = regions; region < regions + region_count; region++) {
-    const bin *b = &bins[region->bin];
-    /* No bin comes twice, so there are at most as many candidates as owned particles. */
-    assert(b->has_send_region && (region == regions || region[-1].bin < region->bin));
-    const int32_t *indices = (const int32_t *)hb->sorted_indices.data + b->start;
-    for (int32_t left = b->count; left > 0;) {
-      int size = left < BLOCK_SIZE ? left : BLOCK_SIZE;
-      load_block(hb, indices, size, &block);
-      for (int n = 0; n < size; n++) {
-        aabb point = point_bounds(&block, n);
-        candidates[count] = indices[n];
-        count += aabbs_in_reach(&hb->metric, &point, &region->bounds);
-      }
-      indices += size;
-      left -= size;
-    }
-  }
-  return count;
+int64_t abut_mpi_count_candidates(context *ctx, abut_call *call, halo_bins *hb,
+                                  int32_t first_neighbour, int32_t neighbours) {
+  abut_halo_args *args = &hb->args;
+  args->first_neighbour = first_neighbour;
+  args->neighbours = neighbours;
+  args->plane_bytes =
+      abut_divide_up(hb->surface_count, ABUT_SELECTION_GROUP) * ABUT_SELECTION_GROUP;
+  args->flags =
+      abut_mpi_array(ctx, call, &hb->flags, abut_divide_up(neighbours, 8) * args->plane_bytes, 1);
+  ABUT_FOR_EACH(call, abut_flag_ghost, args, abut_exactly(hb->surface_count));
+  return abut_mpi_count_lists(ctx, call, &hb->selected, args->flags, hb->surface_count, neighbours);
+}
+
+void abut_mpi_list_candidates(context *ctx, abut_call *call, halo_bins *hb, buffer *list,
+                              int64_t kept) {
+  abut_mpi_write_lists(ctx, call, &hb->selected, hb->args.surface, list, kept);
 }

@@ -1,14 +1,15 @@
 #include "halo_exact.h"
 
-#include "buffer.h"
 #include "communicator.h"
 #include "consensus.h"
-#include "particles.h"
 
-#include "common/error_format.h"
 #include "common/particle_columns.h"
+#include "core/ranks/transfer_kernels.h"
+#include "core/runtime/device_count.h"
 
+#include <abut/detail/compiler.h>
 #include <assert.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -17,76 +18,71 @@ static int64_t record_bytes(const local_particles *local) {
   return local->row_bytes[COLUMN_POSITIONS] + local->row_bytes[COLUMN_RADII];
 }
 
-/* Makes room for the records of every particle of this rank, or of any one neighbour rank. */
-static abut_status ensure_record_capacity(context *ctx, const local_particles *local, exchange *ex,
-                                          abut_error *error) {
-  const neighbour_rank *neighbours = ex->neighbours.data;
-  int64_t count = local->owned_count;
-  for (int n = 0; n < ex->neighbour_count; n++)
-    if (neighbours[n].owned_count > count) count = neighbours[n].owned_count;
-  ABUT_TRY(
-      abut_mpi_ensure_capacity(&ctx->pool, &ex->send_buffer, count, record_bytes(local), error));
-  return abut_mpi_ensure_capacity(&ctx->pool, &ex->recv_buffer, count, record_bytes(local), error);
-}
-
-/* Builds the grid without the columns that filter pairs, since the records do not hold those. */
-static abut_status build_owned_grid(const context *ctx, const local_particles *local,
-                                    abut_error *error) {
-  assert(local->ghost_count == 0);
-  abut_particles unfiltered = local->view;
-  for (int c = 0; c < ABUT_COLUMN_COUNT; c++)
-    if (c != ABUT_COLUMN_IDS && c != ABUT_COLUMN_ROLES) abut_set_column(&unfiltered, c, NULL);
+/* Builds the grid without what filters pairs, since the records do not hold that. */
+static void build_owned_grid(const context *ctx, abut_call *call, const local_particles *local) {
+  const abut_particles *view = &local->view;
+  const abut_particles unfiltered = {.size = sizeof unfiltered,
+                                     .count = local->owned_count,
+                                     .type = view->type,
+                                     .memory = view->memory,
+                                     .dimensions = view->dimensions,
+                                     .periodic = view->periodic,
+                                     .x = view->x,
+                                     .radii = view->radii,
+                                     .box = view->box,
+                                     .ids = view->ids,
+                                     .roles = view->roles};
+  abut_reach reach = {.size = sizeof reach,
+                      .kind = local->rule.kind,
+                      .cutoff = abut_mpi_longest_cutoff(&local->rule),
+                      .margin = local->rule.margin};
+  if (reach.kind == ABUT_REACH_TYPES) reach.kind = ABUT_REACH_CUTOFF;
   /* GATHER is one-sided, but a pair's two particles must each be a ghost on the other's rank. */
-  abut_reach reach = local->reach;
   if (reach.kind == ABUT_REACH_GATHER) reach.kind = ABUT_REACH_LARGEST;
-  return abut_build(ctx->grid, &unfiltered, &reach, error);
+  if (abut_ok(call)) call->status = abut_build(ctx->grid, &unfiltered, &reach, call->error);
 }
 
-static abut_status prepare(context *ctx, exact_halo *exact, const local_particles *local,
-                           exchange *ex, abut_error *error) {
-  ABUT_TRY(ensure_record_capacity(ctx, local, ex, error));
+/* The counts of `ex` are those of the candidates. The flags of both sides share one buffer. */
+static void prepare(context *ctx, abut_call *call, exact_halo *exact, const local_particles *local,
+                    const exchange *ex) {
   const abut_result_options counts = {
       .size = sizeof counts, .layout = ABUT_LAYOUT_COUNTS, .fields = ABUT_FIELD_COUNTS};
-  if (!exact->query_result)
-    ABUT_TRY(abut_result_create(ctx->grid, &counts, &exact->query_result, error));
-  return build_owned_grid(ctx, local, error);
+  int64_t most = 0;
+  for (int n = 0; n < ex->neighbour_count; n++)
+    most = ABUT_MAX(most, ABUT_MAX(ex->neighbours[n].send_count, ex->neighbours[n].recv_count));
+  abut_mpi_array(ctx, call, &exact->candidates, most, sizeof(int32_t));
+  abut_mpi_array(ctx, call, &exact->records, most, record_bytes(local));
+  if (abut_backend_of(call)->device)
+    abut_mpi_pinned_array(ctx, call, &exact->host_records, most, record_bytes(local));
+  abut_mpi_host_array(ctx, call, &exact->received, most, record_bytes(local));
+  abut_mpi_host_array(ctx, call, &exact->needed, most, 2);
+  if (abut_ok(call) && !exact->query_result)
+    call->status = abut_result_create(ctx->grid, &counts, &exact->query_result, call->error);
+  build_owned_grid(ctx, call, local);
 }
 
-static void pack_records(const local_particles *local, const int32_t *candidates, int32_t count,
-                         char *records) {
-  const int64_t position_bytes = local->row_bytes[COLUMN_POSITIONS];
-  const int64_t radius_bytes = local->row_bytes[COLUMN_RADII];
-  for (int32_t n = 0; n < count; n++, records += record_bytes(local)) {
-    abut_mpi_pack_rows(records, local->view.x, position_bytes, &candidates[n], 1);
-    if (radius_bytes)
-      abut_mpi_pack_rows(records + position_bytes, local->view.radii, radius_bytes, &candidates[n],
-                         1);
+/* Returns the records of the listed candidates, in host memory. After a failure they are rubbish.
+ */
+static const void *pack_records(const context *ctx, abut_call *call, exact_halo *exact,
+                                const local_particles *local, int32_t count) {
+  char *records = exact->records.memory.data, *to = records;
+  for (int c = COLUMN_POSITIONS; c <= COLUMN_RADII; to += local->row_bytes[c++]) {
+    const abut_transfer_args args = {
+        .to = {to, record_bytes(local), NULL},
+        .from = {local->columns[c].memory.data, local->row_bytes[c], exact->candidates.memory.data},
+        .bytes = local->row_bytes[c]};
+    if (args.bytes) ABUT_FOR_EACH(call, abut_transfer_row, &args, abut_exactly(count));
   }
+  if (!abut_backend_of(call)->device) return records;
+  abut_mpi_copy_now(ctx, call, exact->host_records.memory.data, records,
+                    count * record_bytes(local));
+  return exact->host_records.memory.data;
 }
 
-static void transfer_one(const context *ctx, exchange *ex, transfer one) {
-  abut_mpi_transfer(&ctx->comm, &one, 1, ex->requests.data);
-}
-
-/* Sends `send_count` records from the send buffer to one neighbour rank, and receives that rank's
- * in the receive buffer. Returns the number received. */
-static int32_t exchange_records(const context *ctx, exchange *ex, const neighbour_rank *other,
-                                int32_t send_count, int64_t bytes) {
-  int32_t recv_count;
-  transfer_one(
-      ctx, ex,
-      (transfer){other->rank, &send_count, &recv_count, sizeof send_count, sizeof recv_count});
-  assert(recv_count <= other->owned_count);
-  transfer_one(ctx, ex,
-               (transfer){other->rank, ex->send_buffer.data, ex->recv_buffer.data,
-                          send_count * bytes, recv_count * bytes});
-  return recv_count;
-}
-
-/* Sets needed[n] to whether the n-th record is in reach of an owned particle. */
-static abut_status mark_needed(const context *ctx, exact_halo *exact, const local_particles *local,
-                               const char *records, int32_t count, uint8_t *needed,
-                               abut_error *error) {
+/* Sets needed[n] to whether the n-th received record is in reach of an owned particle. */
+static void mark_needed(const context *ctx, abut_call *call, exact_halo *exact,
+                        const local_particles *local, int32_t count, uint8_t *needed) {
+  const char *records = exact->received.memory.data;
   const abut_particles queries = {
       .size = sizeof queries,
       .count = count,
@@ -98,50 +94,53 @@ static abut_status mark_needed(const context *ctx, exact_halo *exact, const loca
       .radius_stride = record_bytes(local)};
   const abut_search_options options = {.size = sizeof options, .queries = &queries};
   abut_pairs found = {.size = sizeof found};
-  ABUT_TRY(abut_search(ctx->grid, &options, exact->query_result, error));
-  ABUT_TRY(abut_result_fetch(exact->query_result, &found, error));
-  for (int32_t n = 0; n < count; n++) needed[n] = found.counts[n] > 0;
-  return ABUT_OK;
+  if (abut_ok(call) && count)
+    call->status = abut_search(ctx->grid, &options, exact->query_result, call->error);
+  if (abut_ok(call) && count)
+    call->status = abut_result_fetch(exact->query_result, &found, call->error);
+  for (int32_t n = 0; n < count; n++) needed[n] = abut_ok(call) && found.counts[n] > 0;
 }
 
-/* Appends to the send list those of the `count` selected candidates that `other` needs. A rank
- * whose `status` is already a failure still replies, so that `other` is not left waiting. */
-static abut_status filter_candidates(context *ctx, exact_halo *exact, halo_bins *hb, exchange *ex,
-                                     neighbour_rank *other, int32_t count, abut_status status,
-                                     abut_error *error) {
-  int32_t *candidates = hb->candidates.data;
-  pack_records(hb->local, candidates, count, ex->send_buffer.data);
-  const int32_t recv_count = exchange_records(ctx, ex, other, count, record_bytes(hb->local));
-
-  uint8_t *needed_here = ex->send_buffer.data, *needed_there = ex->recv_buffer.data;
-  if (!status && recv_count > 0)
-    status =
-        mark_needed(ctx, exact, hb->local, ex->recv_buffer.data, recv_count, needed_here, error);
-  if (status) memset(needed_here, 0, (size_t)recv_count);
-  transfer_one(ctx, ex, (transfer){other->rank, needed_here, needed_there, recv_count, count});
-  if (status) return status;
-
-  int32_t kept = 0;
-  for (int32_t n = 0; n < count; n++)
-    if (needed_there[n]) candidates[kept++] = candidates[n];
-  return abut_mpi_append_to_send_list(ctx, ex, other, candidates, kept, error);
+static void transfer_one(const context *ctx, exchange *ex, transfer one) {
+  abut_mpi_transfer(&ctx->comm, &one, 1, ex->requests.memory.data);
 }
 
-abut_status abut_mpi_find_exact_halo(context *ctx, exact_halo *exact, halo_bins *hb,
-                                     const send_region *regions, exchange *ex, abut_error *error) {
-  ABUT_TRY(abut_mpi_agree_on_status(&ctx->comm, prepare(ctx, exact, hb->local, ex, error), error));
-  neighbour_rank *neighbours = ex->neighbours.data;
-  abut_status status = ABUT_OK;
-  ex->send_list_length = 0;
+/* Appends to `kept` those candidates that one neighbour rank needs, and sets its `send_count`. A
+ * rank that has failed still replies, so that the other is not left waiting. */
+static void filter_candidates(context *ctx, abut_call *call, exact_halo *exact,
+                              const local_particles *local, exchange *ex, neighbour_rank *other,
+                              int64_t kept) {
+  const int32_t sent = other->send_count, received = other->recv_count;
+  const int64_t bytes = record_bytes(local);
+  uint8_t *needed_here = exact->needed.memory.data, *needed_there = needed_here + received;
+  transfer_one(ctx, ex,
+               (transfer){other->rank, pack_records(ctx, call, exact, local, sent),
+                          exact->received.memory.data, sent * bytes, received * bytes, 0});
+  mark_needed(ctx, call, exact, local, received, needed_here);
+  transfer_one(ctx, ex, (transfer){other->rank, needed_here, needed_there, received, sent, 0});
+
+  const int32_t *candidates = abut_mpi_download(ctx, call, &exact->host_candidates,
+                                                exact->candidates.memory.data, 4 * (int64_t)sent);
+  int32_t *list = abut_mpi_host_array(ctx, call, &exact->kept, kept + sent, sizeof *list);
+  other->send_count = 0;
+  for (int32_t n = 0; list && n < sent; n++)
+    if (needed_there[n]) list[kept + other->send_count++] = candidates[n];
+}
+
+void abut_mpi_find_exact_halo(context *ctx, abut_call *call, exact_halo *exact, halo_bins *hb,
+                              const local_particles *local, exchange *ex) {
+  int64_t kept = 0;
+  prepare(ctx, call, exact, local, ex);
+  if (!abut_mpi_all_succeed(&ctx->comm, call)) return;
   /* Ranks a and b meet in round a ^ b. Every rank takes its rounds in order, so none deadlocks. */
-  for (int n = 0; n < ex->neighbour_count; n++) {
-    assert(n == 0 ||
-           (neighbours[n - 1].rank ^ ctx->comm.rank) < (neighbours[n].rank ^ ctx->comm.rank));
-    const int32_t count = abut_mpi_select_candidates(hb, regions, neighbours[n].region_count);
-    status = filter_candidates(ctx, exact, hb, ex, &neighbours[n], count, status, error);
-    regions += neighbours[n].region_count;
+  for (int n = 0; n < ex->neighbour_count; kept += ex->neighbours[n++].send_count) {
+    assert(n == 0 || (ex->neighbours[n - 1].rank ^ ctx->comm.rank) <
+                         (ex->neighbours[n].rank ^ ctx->comm.rank));
+    abut_mpi_count_candidates(ctx, call, hb, n, 1);
+    abut_mpi_list_candidates(ctx, call, hb, &exact->candidates, 0);
+    filter_candidates(ctx, call, exact, local, ex, &ex->neighbours[n], kept);
   }
-  return abut_mpi_agree_on_status(&ctx->comm, status, error);
+  int32_t *list = abut_mpi_array(ctx, call, &ex->send_lists[ex->list_memory], kept, sizeof *list);
+  abut_mpi_copy_now(ctx, call, list, exact->kept.memory.data, 4 * kept);
+  if (abut_mpi_all_succeed(&ctx->comm, call)) abut_mpi_exchange_counts(ctx, ex);
 }
-
-void abut_mpi_free_exact_halo(exact_halo *exact) { abut_result_destroy(exact->query_result); }

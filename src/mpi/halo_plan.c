@@ -1,32 +1,19 @@
 #include "halo_plan.h"
 
-#include "bounds.h"
 #include "communicator.h"
 #include "consensus.h"
+#include "halo_interior.h"
 
-#include "common/error_format.h"
+#include "core/runtime/bits.h"
 
-#include <assert.h>
-#include <stdbool.h>
+#include <abut/detail/compiler.h>
+#include <math.h>
 
 /* ---- Finding the neighbour ranks ---- */
 
-static const aabb *rank_bounds(const halo_plan *plan, int rank) {
-  return &((const rank_summary *)plan->summaries.data)[rank].bounds;
-}
-
-static bool ranks_in_reach(const halo_plan *plan, int rank, int other) {
-  const aabb *a = rank_bounds(plan, rank), *b = rank_bounds(plan, other);
-  return !aabb_is_empty(a) && !aabb_is_empty(b) && aabbs_in_reach(&plan->binned.metric, a, b);
-}
-
-static abut_status prepare(context *ctx, halo_plan *plan, const local_particles *local,
-                           exchange *ex, rank_summary *own, abut_error *error) {
-  buffer_pool *pool = &ctx->pool;
-  ABUT_TRY(abut_mpi_ensure_capacity(pool, &plan->summaries, ctx->comm.size, sizeof *own, error));
-  ABUT_TRY(abut_mpi_ensure_capacity(pool, &plan->send_regions, 0, sizeof(send_region), error));
-  ABUT_TRY(abut_mpi_reset_exchange(ctx, ex, error));
-  return abut_mpi_bin_particles(ctx, &plan->binned, local, own, error);
+static bool in_reach(const halo_plan *plan, const abut_aabb *a, const abut_aabb *b) {
+  return !abut_aabb_is_empty(a) && !abut_aabb_is_empty(b) &&
+         abut_aabbs_in_reach(&plan->binned.args.metric, a, b);
 }
 
 /* Collective. Gathers every rank's summary, widens the metric by the rounding error of the largest
@@ -34,57 +21,51 @@ static abut_status prepare(context *ctx, halo_plan *plan, const local_particles 
 static void find_neighbours(const context *ctx, halo_plan *plan, const rank_summary *own,
                             exchange *ex) {
   const communicator *comm = &ctx->comm;
-  rank_summary *summaries = plan->summaries.data;
+  rank_summary *summaries = plan->summaries.memory.data;
+  abut_aabb *bounds = plan->neighbour_bounds.memory.data;
   abut_mpi_allgather(comm, own, summaries, sizeof *own);
   double magnitude = 0;
-  for (int r = 0; r < comm->size; r++) magnitude = max_double(summaries[r].magnitude, magnitude);
-  metric_add_tolerance(&plan->binned.metric, magnitude);
+  for (int r = 0; r < comm->size; r++) {
+    magnitude = ABUT_MAX(summaries[r].magnitude, magnitude);
+    plan->largest_radius = ABUT_MAX(summaries[r].bounds.max_radius, plan->largest_radius);
+  }
+  abut_add_tolerance(&plan->binned.args.metric, magnitude);
 
   /* The exact halo relies on this order of the neighbours. */
-  neighbour_rank *neighbours = ex->neighbours.data;
   for (int64_t round = 1; round < 2 * (int64_t)comm->size; round++) {
     const int64_t other = comm->rank ^ round;
-    if (other < comm->size && ranks_in_reach(plan, comm->rank, (int)other))
-      neighbours[ex->neighbour_count++] = (neighbour_rank){
-          .rank = (int)other, .owned_count = (int32_t)summaries[other].owned_count};
+    if (other >= comm->size || !in_reach(plan, &own->bounds, &summaries[other].bounds)) continue;
+    bounds[ex->neighbour_count] = summaries[other].bounds;
+    ex->neighbours[ex->neighbour_count++] = (neighbour_rank){.rank = (int)other};
   }
+  plan->neighbour_count = ex->neighbour_count;
 }
 
 /* ---- Exchanging the bins' bounding boxes ---- */
 
-static bool bin_in_reach(const halo_plan *plan, const bin *b, const neighbour_rank *other) {
-  return b->count > 0 &&
-         aabbs_in_reach(&plan->binned.metric, &b->bounds, rank_bounds(plan, other->rank));
-}
-
-/* Puts in the send buffer, for each neighbour rank, the bounding boxes of the bins in its reach. */
-static abut_status pack_bins(context *ctx, const halo_plan *plan, exchange *ex, abut_error *error) {
-  const bin *bins = plan->binned.bins.data;
-  const int32_t bin_count = plan->binned.bin_count;
-  neighbour_rank *neighbours = ex->neighbours.data;
+/* Lists, for each neighbour rank, the bounding boxes of the bins in its reach. */
+static void pack_bins(context *ctx, abut_call *call, halo_plan *plan, exchange *ex) {
+  const halo_bins *hb = &plan->binned;
+  const abut_aabb *others = plan->neighbour_bounds.memory.data;
   int64_t total = 0;
-  for (neighbour_rank *other = neighbours; other < neighbours + ex->neighbour_count; other++) {
-    ABUT_TRY(abut_mpi_ensure_capacity(&ctx->pool, &ex->send_buffer, total + bin_count, sizeof(aabb),
-                                      error));
-    aabb *packed = (aabb *)ex->send_buffer.data + total;
-    for (int b = 0; b < bin_count; b++)
-      if (bin_in_reach(plan, &bins[b], other)) packed[other->send_count++] = bins[b].bounds;
-    total += other->send_count;
+  for (int n = 0; n < ex->neighbour_count; total += ex->neighbours[n++].send_count) {
+    abut_aabb *packed =
+        abut_mpi_host_array(ctx, call, &plan->sent_bins, total + hb->bin_count, sizeof *packed);
+    for (int32_t b = 0; packed && b < hb->bin_count; b++)
+      if (in_reach(plan, &hb->bounds[b], &others[n]))
+        packed[total + ex->neighbours[n].send_count++] = hb->bounds[b];
   }
-  return ABUT_OK;
 }
 
-/* Collective. Leaves the bounding boxes of the neighbour ranks' bins in the receive buffer. */
-static abut_status exchange_bins(context *ctx, const halo_plan *plan, exchange *ex,
-                                 abut_error *error) {
-  abut_status status = pack_bins(ctx, plan, ex, error);
-  const int64_t recv_count = abut_mpi_exchange_counts(ctx, ex);
-  if (!status)
-    status =
-        abut_mpi_ensure_capacity(&ctx->pool, &ex->recv_buffer, recv_count, sizeof(aabb), error);
-  ABUT_TRY(abut_mpi_agree_on_status(&ctx->comm, status, error));
-  abut_mpi_exchange_rows(ctx, ex, ex->send_buffer.data, ex->recv_buffer.data, sizeof(aabb));
-  return ABUT_OK;
+/* Collective. Returns false if a rank has failed. */
+static bool exchange_bins(context *ctx, abut_call *call, halo_plan *plan, exchange *ex) {
+  pack_bins(ctx, call, plan, ex);
+  abut_mpi_exchange_counts(ctx, ex);
+  abut_mpi_host_array(ctx, call, &plan->received_bins, ex->recv_count, sizeof(abut_aabb));
+  if (!abut_mpi_all_succeed(&ctx->comm, call)) return false;
+  abut_mpi_exchange_packed(ctx, ex, plan->sent_bins.memory.data, plan->received_bins.memory.data,
+                           sizeof(abut_aabb));
+  return true;
 }
 
 /* ---- Making the send regions ---- */
@@ -93,64 +74,60 @@ static abut_status exchange_bins(context *ctx, const halo_plan *plan, exchange *
  * bounding box for each GROUP_SIZE of them rules most out at once. */
 enum { GROUP_SIZE = 16 };
 typedef struct remote_bins {
-  const aabb *bounds;
-  aabb *group_bounds;
+  const abut_aabb *bounds;
+  abut_aabb *group_bounds;
   int32_t count;
 } remote_bins;
 
-static void compute_group_bounds(const remote_bins *remote) {
-  for (int32_t n = 0; n < remote->count; n++) {
-    if (n % GROUP_SIZE == 0) remote->group_bounds[n / GROUP_SIZE] = aabb_empty();
-    aabb_merge(&remote->group_bounds[n / GROUP_SIZE], &remote->bounds[n]);
+/* Returns the bins of each neighbour rank, or null if the call has failed. */
+static const remote_bins *group_remote_bins(context *ctx, abut_call *call, halo_plan *plan,
+                                            const exchange *ex) {
+  const abut_aabb *bounds = plan->received_bins.memory.data;
+  abut_aabb *groups =
+      abut_mpi_host_array(ctx, call, &plan->group_bounds,
+                          ex->recv_count / GROUP_SIZE + ex->neighbour_count, sizeof *groups);
+  remote_bins *remote =
+      abut_mpi_host_array(ctx, call, &plan->remote, ex->neighbour_count, sizeof *remote);
+  for (int n = 0; remote && n < ex->neighbour_count; n++) {
+    remote[n] = (remote_bins){bounds, groups, ex->neighbours[n].recv_count};
+    for (int32_t b = 0; b < remote[n].count; b++) {
+      if (b % GROUP_SIZE == 0) *groups++ = abut_empty_aabb();
+      abut_merge_aabb(groups - 1, bounds++);
+    }
   }
+  return remote;
 }
 
 /* Returns the bounding box of the remote bins that are in reach of `own`. */
-static aabb merge_bins_in_reach(const halo_metric *metric, const aabb *own,
-                                const remote_bins *remote) {
-  aabb merged = aabb_empty();
+static abut_aabb merge_bins_in_reach(const halo_plan *plan, const abut_aabb *own,
+                                     const remote_bins *remote) {
+  abut_aabb merged = abut_empty_aabb();
   for (int32_t first = 0; first < remote->count; first += GROUP_SIZE) {
-    if (!aabbs_in_reach(metric, own, &remote->group_bounds[first / GROUP_SIZE])) continue;
-    for (int32_t n = first; n < remote->count && n < first + GROUP_SIZE; n++)
-      if (aabbs_in_reach(metric, own, &remote->bounds[n])) aabb_merge(&merged, &remote->bounds[n]);
+    if (!in_reach(plan, own, &remote->group_bounds[first / GROUP_SIZE])) continue;
+    for (int32_t b = first; b < remote->count && b < first + GROUP_SIZE; b++)
+      if (in_reach(plan, own, &remote->bounds[b])) abut_merge_aabb(&merged, &remote->bounds[b]);
   }
   return merged;
 }
 
-/* Writes a send region for each bin that is in reach of one of `other`'s bins. Only a bin that was
- * sent to `other` can have one. */
-static void make_send_regions(halo_plan *plan, neighbour_rank *other, const remote_bins *remote,
-                              send_region *regions) {
-  bin *bins = plan->binned.bins.data;
-  for (int32_t b = 0; b < plan->binned.bin_count; b++) {
-    if (!bin_in_reach(plan, &bins[b], other)) continue;
-    const aabb merged = merge_bins_in_reach(&plan->binned.metric, &bins[b].bounds, remote);
-    if (aabb_is_empty(&merged)) continue;
-    assert(other->region_count < other->send_count);
-    regions[other->region_count++] = (send_region){merged, b};
-    bins[b].has_send_region = true;
+/* Only a bin that was sent to a neighbour rank can have a send region for it. */
+static void make_send_regions(context *ctx, abut_call *call, halo_plan *plan, const exchange *ex) {
+  halo_bins *hb = &plan->binned;
+  const abut_aabb *others = plan->neighbour_bounds.memory.data;
+  const remote_bins *remote = group_remote_bins(ctx, call, plan, ex);
+  int32_t *firsts = abut_mpi_host_array(ctx, call, &plan->first_regions, hb->bin_count + 1, 4);
+  abut_send_region *regions =
+      abut_mpi_host_array(ctx, call, &plan->regions, ex->send_count, sizeof *regions);
+  if (!abut_ok(call)) return;
+  int32_t count = firsts[0] = 0;
+  for (int32_t b = 0; b < hb->bin_count; firsts[++b] = count) {
+    for (int32_t n = 0; n < ex->neighbour_count && !abut_aabb_is_empty(&hb->bounds[b]); n++) {
+      if (!in_reach(plan, &hb->bounds[b], &others[n])) continue;
+      const abut_aabb merged = merge_bins_in_reach(plan, &hb->bounds[b], &remote[n]);
+      if (!abut_aabb_is_empty(&merged)) regions[count++] = (abut_send_region){merged, n};
+    }
   }
-}
-
-static abut_status make_all_send_regions(context *ctx, halo_plan *plan, exchange *ex,
-                                         abut_error *error) {
-  buffer_pool *pool = &ctx->pool;
-  neighbour_rank *neighbours = ex->neighbours.data;
-  const aabb *received = ex->recv_buffer.data;
-  int64_t total = 0;
-  for (neighbour_rank *other = neighbours; other < neighbours + ex->neighbour_count; other++) {
-    const int64_t max_regions = total + other->send_count;
-    const int64_t max_groups = other->recv_count / GROUP_SIZE + 1;
-    ABUT_TRY(abut_mpi_ensure_capacity(pool, &plan->send_regions, max_regions, sizeof(send_region),
-                                      error));
-    ABUT_TRY(abut_mpi_ensure_capacity(pool, &ex->send_buffer, max_groups, sizeof(aabb), error));
-    const remote_bins remote = {received, ex->send_buffer.data, other->recv_count};
-    compute_group_bounds(&remote);
-    make_send_regions(plan, other, &remote, (send_region *)plan->send_regions.data + total);
-    total += other->region_count;
-    received += other->recv_count;
-  }
-  return ABUT_OK;
+  abut_mpi_set_send_regions(ctx, call, hb, firsts, regions);
 }
 
 /* ---- Making the send list ---- */
@@ -158,50 +135,57 @@ static abut_status make_all_send_regions(context *ctx, halo_plan *plan, exchange
 /* More ghosts than this, sent or received, mean that the ranks' particles are intermingled. */
 static int64_t ghost_budget(const local_particles *local) { return 8 * local->owned_count + 4096; }
 
-/* Lists every particle that a send region selects. It stops once the list is over the budget, since
- * the exact halo will then replace the list. */
-static abut_status make_send_list(context *ctx, halo_plan *plan, exchange *ex, abut_error *error) {
-  halo_bins *hb = &plan->binned;
-  abut_mpi_sort_by_bin(hb);
-  neighbour_rank *neighbours = ex->neighbours.data;
-  const send_region *regions = plan->send_regions.data;
-  for (int n = 0; n < ex->neighbour_count && ex->send_list_length <= ghost_budget(hb->local); n++) {
-    const int32_t count = abut_mpi_select_candidates(hb, regions, neighbours[n].region_count);
-    ABUT_TRY(
-        abut_mpi_append_to_send_list(ctx, ex, &neighbours[n], hb->candidates.data, count, error));
-    regions += neighbours[n].region_count;
+/* Lists every particle that a send region selects. It only counts them once they are over the
+ * budget, since the exact halo will then replace the list. */
+static void make_send_list(context *ctx, abut_call *call, halo_bins *hb,
+                           const local_particles *local, exchange *ex) {
+  int64_t total = 0;
+  for (int32_t first = 0; first < ex->neighbour_count; first += MAX_LISTS) {
+    const int32_t lists = ABUT_MIN(ex->neighbour_count - first, MAX_LISTS);
+    const int64_t added = abut_mpi_count_candidates(ctx, call, hb, first, lists);
+    for (int32_t n = 0; n < lists; n++)
+      ex->neighbours[first + n].send_count =
+          (int32_t)(hb->selected.firsts[n + 1] - hb->selected.firsts[n]);
+    if (total + added <= ghost_budget(local))
+      abut_mpi_list_candidates(ctx, call, hb, &ex->send_lists[ex->list_memory], total);
+    total += added;
   }
-  return ABUT_OK;
 }
 
 /* Returns whether this rank's halo is so large that it should be cut down to the exact one. */
 static bool needs_exact_halo(const context *ctx, const halo_plan *plan,
-                             const local_particles *local, const exchange *ex,
-                             int64_t ghost_count) {
-  const rank_summary *summaries = plan->summaries.data;
+                             const local_particles *local, const exchange *ex) {
+  const rank_summary *summaries = plan->summaries.memory.data;
   int64_t owned_elsewhere = -local->owned_count;
   for (int r = 0; r < ctx->comm.size; r++) owned_elsewhere += summaries[r].owned_count;
-  return ex->send_list_length > ghost_budget(local) || ghost_count > ghost_budget(local) ||
-         ghost_count > owned_elsewhere / 2;
+  return ex->send_count > ghost_budget(local) || ex->recv_count > ghost_budget(local) ||
+         ex->recv_count > owned_elsewhere / 2;
 }
 
-abut_status abut_mpi_plan_halo(context *ctx, halo_plan *plan, const local_particles *local,
-                               exchange *ex, int64_t *ghost_count, abut_error *error) {
-  rank_summary own;
-  ABUT_TRY(abut_mpi_agree_on_status(&ctx->comm, prepare(ctx, plan, local, ex, &own, error), error));
+bool abut_mpi_plan_halo(context *ctx, abut_call *call, halo_plan *plan,
+                        const local_particles *local, exchange *ex) {
+  const int ranks = ctx->comm.size;
+  halo_bins *hb = &plan->binned;
+  plan->largest_radius = 0;
+  abut_mpi_reset_exchange(ctx, call, ex, local->view.memory);
+  if (ranks == 1) return abut_ok(call) || abut_mpi_all_succeed(&ctx->comm, call);
+
+  abut_mpi_host_array(ctx, call, &plan->summaries, ranks, sizeof(rank_summary));
+  const abut_aabb *others =
+      abut_mpi_host_array(ctx, call, &plan->neighbour_bounds, ranks, sizeof *others);
+  abut_mpi_sample_particles(ctx, call, hb, local);
+  const rank_summary own =
+      abut_mpi_bin_surface(ctx, call, hb, others, others ? plan->neighbour_count : 0);
+  if (!abut_mpi_all_succeed(&ctx->comm, call)) return false;
   find_neighbours(ctx, plan, &own, ex);
-  ABUT_TRY(exchange_bins(ctx, plan, ex, error));
-  abut_status status = make_all_send_regions(ctx, plan, ex, error);
-  if (!status) status = make_send_list(ctx, plan, ex, error);
-  ABUT_TRY(abut_mpi_agree_on_status(&ctx->comm, status, error));
-  *ghost_count = abut_mpi_exchange_counts(ctx, ex);
-  if (!abut_mpi_on_any_rank(&ctx->comm, needs_exact_halo(ctx, plan, local, ex, *ghost_count)))
-    return ABUT_OK;
+  if (abut_mpi_reaches_any(&hb->args.metric, &hb->args.interior, others, plan->neighbour_count))
+    abut_mpi_bin_surface(ctx, call, hb, others, plan->neighbour_count);
 
-  ABUT_TRY(abut_mpi_find_exact_halo(ctx, &plan->exact, &plan->binned, plan->send_regions.data, ex,
-                                    error));
-  *ghost_count = abut_mpi_exchange_counts(ctx, ex);
-  return ABUT_OK;
+  if (!exchange_bins(ctx, call, plan, ex)) return false;
+  make_send_regions(ctx, call, plan, ex);
+  make_send_list(ctx, call, hb, local, ex);
+  abut_mpi_exchange_counts(ctx, ex);
+  if (abut_mpi_on_any_rank(&ctx->comm, call, needs_exact_halo(ctx, plan, local, ex)))
+    abut_mpi_find_exact_halo(ctx, call, &plan->exact, hb, local, ex);
+  return abut_ok(call);
 }
-
-void abut_mpi_free_halo_plan(halo_plan *plan) { abut_mpi_free_exact_halo(&plan->exact); }

@@ -1,235 +1,200 @@
 #include "particles.h"
 
-#include "consensus.h"
+#include "core/ranks/transfer_kernels.h"
+#include "core/runtime/device_count.h"
+#include "core/runtime/error_flag.h"
 
-#include "common/error_format.h"
-#include "common/sized_struct.h"
+#include <stddef.h>
 
-#include <assert.h>
-#include <inttypes.h>
-#include <math.h>
-#include <stdbool.h>
-#include <string.h>
-
-_Static_assert(sizeof(abut_particles) == 232,
-               "a new member of abut_particles must be listed in common/particle_columns.h, or be "
-               "copied or refused in this file; then update this size");
-
-/* ---- Checking this rank's input ---- */
-
-static abut_status check_arrays(const abut_particles *p, abut_error *error) {
-  if (p->count < 0) return ABUT_REFUSE(error, "the particle count is negative");
-  if (p->count > INT32_MAX)
-    return ABUT_FAIL(error, ABUT_ERROR_LIMIT, "a rank may own at most 2^31 - 1 particles");
-  if (p->memory != ABUT_MEMORY_HOST || p->box_memory != ABUT_MEMORY_HOST)
-    return ABUT_REFUSE(error,
-                       "the particles and the box must be in host memory, from which MPI sends");
-  if (p->exclusion_offsets || p->exclusions || p->excluded_ids)
-    return ABUT_REFUSE(error,
-                       "exclusions cannot name another rank's particles; use bodies or masks");
-  if (p->systems || p->system_count)
-    return ABUT_REFUSE(error, "a batch cannot be spread over ranks");
-  if (p->ghost_count)
-    return ABUT_REFUSE(error, "a rank passes only what it owns, so it has no ghost_count");
-  if (p->live_count && (*p->live_count < 0 || *p->live_count > p->count))
-    return ABUT_FAIL(error, ABUT_ERROR_DATA, "the live count is not from 0 to the count");
-  if (p->count == 0) return ABUT_OK;
-  if (!p->x) return ABUT_REFUSE(error, "the positions are null");
-  if (!p->ids) return ABUT_REFUSE(error, "the particles need ids, which name them across ranks");
-  if (p->dimensions != 2 && !p->y != !p->z)
-    return ABUT_REFUSE(error, "give both y and z, or neither");
-  return ABUT_OK;
+static void *column_of(const local_particles *local, int column) {
+  return local->row_bytes[column] ? local->columns[column].memory.data : NULL;
 }
 
-static abut_status check_no_ghosts(const uint8_t *roles, int64_t count, int32_t index_base,
-                                   abut_error *error) {
-  const uint8_t *ghost = roles ? memchr(roles, ABUT_ROLE_GHOST, (size_t)count) : NULL;
-  if (!ghost) return ABUT_OK;
-  const int64_t index = ghost - roles + index_base;
-  abut_describe(error, ABUT_ERROR_DATA,
-                "particle %" PRId64 " is a ghost, but a rank passes only what it owns", index);
-  error->index = index;
-  return ABUT_ERROR_DATA;
-}
-
-/* A build of no particles has the main library check the box, the reach and the other arguments,
- * and leaves no stale particles to search. The limits that depend on the reach R are left to the
- * real build, which sees the radii. */
-static abut_status build_empty_grid(abut_grid *grid, abut_particles particles, abut_reach reach,
-                                    abut_error *error) {
-  particles.count = 0;
-  particles.live_count = NULL;
-  if (reach.cutoff == 0 && isfinite(reach.margin)) reach.margin = 0;
-  return abut_build(grid, &particles, &reach, error);
-}
-
-/* Zeroes the entries of the box that have no effect, so that the ranks need not agree on them. */
-static void copy_geometry(local_particles *local, const abut_particles *p) {
-  const int dimensions = p->dimensions == 2 ? 2 : 3;
-  local->view = (abut_particles){.size = sizeof local->view,
-                                 .type = p->type,
-                                 .dimensions = dimensions,
-                                 .periodic = p->periodic & ((1u << dimensions) - 1),
-                                 .box = local->box};
-  for (int k = 0; k < 9; k++)
-    local->box[k] = (local->view.periodic >> k / 3 & 1) && k % 3 < dimensions ? p->box[k] : 0;
-}
-
-/* Copies the struct `owned` to `input`, and sets the count, the geometry and the reach of `local`.
- */
-static abut_status read_input(const context *ctx, local_particles *local,
-                              const abut_particles *owned, const abut_reach *reach,
-                              abut_particles *input, abut_error *error) {
-  if (!owned) return ABUT_REFUSE(error, "the particles are null");
-  ABUT_TRY(ABUT_TAKE(input, owned, error));
-  ABUT_TRY(check_arrays(input, error));
-  ABUT_TRY(ABUT_TAKE(&local->reach, reach, error));
-  if (local->reach.cutoffs)
-    return ABUT_REFUSE(error, "cutoffs by type do not work across ranks; use radii");
-  ABUT_TRY(build_empty_grid(ctx->grid, *input, local->reach, error));
-  local->owned_count = input->live_count ? *input->live_count : input->count;
-  copy_geometry(local, input);
-  return check_no_ghosts(input->roles, local->owned_count, ctx->index_base, error);
-}
-
-/* ---- Comparing the ranks' inputs ---- */
-
-/* Says whether this rank has a column of the table. The ranks always have ids and roles, so they
- * need not agree on those. A rank with no particles takes the other ranks' answer. */
-static shared_value has_column(const abut_particles *input, int column, bool is_empty) {
-#define QUESTION(CONSTANT, member, type, name) "whether they give " name,
-  static const char *const questions[] = {ABUT_PARTICLE_COLUMNS(QUESTION)};
-#undef QUESTION
-  if (column == ABUT_COLUMN_IDS || column == ABUT_COLUMN_ROLES)
-    return (shared_value){questions[column], 1, false};
-  return (shared_value){questions[column], abut_get_column(input, column) != NULL, is_empty};
-}
-
-/* Collective. Agrees on `status`, on the geometry, on the reach and on which columns there are, and
- * sets the columns' row sizes. */
-static abut_status agree_on_input(const context *ctx, local_particles *local, abut_status status,
-                                  const abut_particles *input, abut_error *error) {
-  enum {
-    DIMENSIONS,
-    HAS_RADII,
-    HAS_COLUMN,
-    TYPE = HAS_COLUMN + ABUT_COLUMN_COUNT,
-    PERIODIC,
-    KIND,
-    CUTOFF,
-    MARGIN,
-    BOX,
-    VALUE_COUNT = BOX + 9
-  };
-  const abut_particles *view = &local->view;
-  const bool is_empty = status || local->owned_count == 0;
-  shared_value values[VALUE_COUNT] = {
-      [DIMENSIONS] = {"their number of dimensions", view->dimensions, false},
-      [HAS_RADII] = {"whether they give radii", input->radii != NULL, is_empty},
-      [TYPE] = {"their floating-point type", view->type, false},
-      [PERIODIC] = {"their periodic axes", view->periodic, false},
-      [KIND] = {"their kind of reach", local->reach.kind, false},
-      [CUTOFF] = {"their cutoff", local->reach.cutoff, false},
-      [MARGIN] = {"their margin", local->reach.margin, false}};
+static void point_at_columns(const local_particles *local, const buffer *columns,
+                             abut_particles *view) {
+  view->x = columns[COLUMN_POSITIONS].memory.data;
+  view->radii = local->row_bytes[COLUMN_RADII] ? columns[COLUMN_RADII].memory.data : NULL;
   for (int c = 0; c < ABUT_COLUMN_COUNT; c++)
-    values[HAS_COLUMN + c] = has_column(input, c, is_empty);
-  for (int k = 0; k < 9; k++) values[BOX + k] = (shared_value){"their box", local->box[k], false};
-  ABUT_TRY(abut_mpi_agree_on_values(&ctx->comm, status, values, VALUE_COUNT, error));
-
-  const int64_t real_bytes = view->type == ABUT_FLOAT32 ? sizeof(float) : sizeof(double);
-  local->row_bytes[COLUMN_POSITIONS] = real_bytes * view->dimensions;
-  local->row_bytes[COLUMN_RADII] = values[HAS_RADII].value != 0 ? real_bytes : 0;
-  for (int c = 0; c < ABUT_COLUMN_COUNT; c++)
-    local->row_bytes[c] = values[HAS_COLUMN + c].value != 0 ? abut_column_element_bytes(c) : 0;
-  return ABUT_OK;
-}
-
-/* ---- Copying ---- */
-
-static void *column_or_null(const local_particles *local, int column) {
-  return local->row_bytes[column] ? local->columns[column].data : NULL;
+    abut_set_column(view, c, local->row_bytes[c] ? columns[c].memory.data : NULL);
 }
 
 /* Grows the columns to hold the owned particles and the ghosts, and points the view at them. */
-static abut_status resize_columns(context *ctx, local_particles *local, abut_error *error) {
-  abut_particles *view = &local->view;
-  view->count = local->owned_count + local->ghost_count;
+static void resize_columns(context *ctx, abut_call *call, local_particles *local) {
+  local->view.count = local->owned_count + local->ghost_count;
   for (int c = 0; c < LOCAL_COLUMN_COUNT; c++)
     if (local->row_bytes[c])
-      ABUT_TRY(abut_mpi_ensure_capacity(&ctx->pool, &local->columns[c], view->count,
-                                        local->row_bytes[c], error));
-  view->x = column_or_null(local, COLUMN_POSITIONS);
-  view->radii = column_or_null(local, COLUMN_RADII);
-  for (int c = 0; c < ABUT_COLUMN_COUNT; c++) abut_set_column(view, c, column_or_null(local, c));
-  return ABUT_OK;
+      abut_mpi_array(ctx, call, &local->columns[c], local->view.count, local->row_bytes[c]);
+  point_at_columns(local, local->columns, &local->view);
 }
 
-/* Copies `count` floats or doubles. Each loop has a constant size, so that memcpy is inlined. */
-static void copy_strided(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                         int64_t real_bytes, int64_t count) {
-  assert(real_bytes == 4 || real_bytes == 8);
-  if (real_bytes == 4)
-    for (int64_t i = 0; i < count; i++) memcpy(to + i * to_stride, from + i * from_stride, 4);
+static void describe_columns(local_particles *local, const abut_particles *p) {
+  const double *form = local->form.values;
+  const int64_t number_bytes = p->type == ABUT_FLOAT32 ? sizeof(float) : sizeof(double);
+  for (int c = 0; c < ABUT_COLUMN_COUNT; c++)
+    local->row_bytes[c] = form[c] != 0 ? abut_column_element_bytes(c) : 0;
+  local->row_bytes[COLUMN_POSITIONS] = number_bytes * p->dimensions;
+  local->row_bytes[COLUMN_RADII] = form[FORM_RADII] != 0 ? number_bytes : 0;
+  local->row_bytes[COLUMN_EXCLUSION_COUNTS] = form[FORM_EXCLUSIONS] != 0 ? sizeof(int32_t) : 0;
+  local->view = (abut_particles){.size = sizeof local->view,
+                                 .type = p->type,
+                                 .memory = p->memory,
+                                 .dimensions = p->dimensions,
+                                 .periodic = p->periodic,
+                                 .box = local->box.vectors[0]};
+}
+
+/* ---- Copying the owned particles ---- */
+
+static void copy_rows(abut_call *call, abut_rows to, abut_rows from, int64_t bytes, int64_t count) {
+  const abut_transfer_args args = {.to = to, .from = from, .bytes = bytes};
+  if (to.stride == bytes && from.stride == bytes)
+    ABUT_RUN(call, copy, abut_row_at(&to, 0), from.data, count * bytes);
   else
-    for (int64_t i = 0; i < count; i++) memcpy(to + i * to_stride, from + i * from_stride, 8);
+    ABUT_FOR_EACH(call, abut_transfer_row, &args, abut_exactly(count));
 }
 
-static void copy_positions(local_particles *local, const abut_particles *p) {
-  char *to = local->columns[COLUMN_POSITIONS].data;
-  const int dimensions = local->view.dimensions == 2 ? 2 : 3;
-  const int64_t row_bytes = local->row_bytes[COLUMN_POSITIONS], real_bytes = row_bytes / dimensions;
-  const int64_t stride = p->stride ? p->stride : p->y ? real_bytes : row_bytes;
-  if (!p->y && stride == row_bytes) {
-    memcpy(to, p->x, (size_t)(local->owned_count * row_bytes));
-    return;
-  }
-  const char *axes[3] = {p->x, p->y, p->z};
-  for (int k = 0; k < dimensions; k++)
-    copy_strided(to + k * real_bytes, row_bytes, p->y ? axes[k] : axes[0] + k * real_bytes, stride,
-                 real_bytes, local->owned_count);
+static void copy_points(abut_call *call, const local_particles *local, const abut_particles *p) {
+  const int64_t count = local->owned_count, row_bytes = local->row_bytes[COLUMN_POSITIONS],
+                bytes = row_bytes / p->dimensions;
+  const int dimensions = p->dimensions == 2 ? 2 : 3;
+  const char *axes[3] = {p->x, p->y, p->z}, *to = column_of(local, COLUMN_POSITIONS);
+  const bool are_adjacent =
+      axes[1] == axes[0] + bytes && (dimensions == 2 || axes[2] == axes[1] + bytes);
+  for (int k = 0; k < (are_adjacent ? 1 : dimensions); k++)
+    copy_rows(call, (abut_rows){to + k * bytes, row_bytes, NULL},
+              (abut_rows){axes[k], p->stride, NULL}, are_adjacent ? row_bytes : bytes, count);
+  if (p->radii)
+    copy_rows(call, (abut_rows){column_of(local, COLUMN_RADII), bytes, NULL},
+              (abut_rows){p->radii, p->radius_stride, NULL}, bytes, count);
 }
 
-static void copy_radii(local_particles *local, const abut_particles *p) {
-  const int64_t real_bytes = local->row_bytes[COLUMN_RADII];
-  copy_strided(local->columns[COLUMN_RADII].data, real_bytes, p->radii,
-               p->radius_stride ? p->radius_stride : real_bytes, real_bytes, local->owned_count);
+static void copy_roles(context *ctx, abut_call *call, local_particles *local,
+                       const uint8_t *roles) {
+  abut_role_args args = {.from = roles, .to = column_of(local, ABUT_COLUMN_ROLES)};
+  uint64_t error_flag = 0;
+  if (!roles) ABUT_RUN(call, zero, args.to, local->owned_count);
+  if (!roles) return;
+  args.error_flag = abut_mpi_array(ctx, call, &local->error_flag, 1, sizeof error_flag);
+  ABUT_RUN(call, zero, args.error_flag, sizeof error_flag);
+  ABUT_FOR_EACH(call, abut_assign_role, &args, abut_exactly(local->owned_count));
+  abut_mpi_copy_now(ctx, call, &error_flag, args.error_flag, sizeof error_flag);
+  if (abut_ok(call))
+    call->status = ctx->core->abut_report_error(error_flag, 0, ctx->host.base, call->error);
 }
 
-static void copy_columns(local_particles *local, const abut_particles *p) {
-  copy_positions(local, p);
-  if (p->radii) copy_radii(local, p);
-  for (int c = 0; c < ABUT_COLUMN_COUNT; c++) {
-    const void *from = abut_get_column(p, c);
-    assert(c == ABUT_COLUMN_ROLES || !from == !local->row_bytes[c]);
-    if (from)
-      memcpy(local->columns[c].data, from, (size_t)(local->owned_count * local->row_bytes[c]));
-  }
-  if (!p->roles)
-    memset(local->columns[ABUT_COLUMN_ROLES].data, ABUT_ROLE_OWNED, (size_t)local->owned_count);
+static int64_t count_owned(const context *ctx, abut_call *call, const abut_particles *p) {
+  int32_t live = (int32_t)p->count;
+  if (abut_ok(call)) ctx->core->abut_check_particle_memory(call, p);
+  if (p->live_count) abut_mpi_copy_now(ctx, call, &live, p->live_count, sizeof live);
+  if (abut_ok(call) && (live < 0 || live > p->count))
+    call->status =
+        ctx->core->abut_report_error(abut_error_flag(ABUT_CAUSE_LIVE_COUNT, -1), 0, 0, call->error);
+  return abut_ok(call) ? live : 0;
 }
 
-abut_status abut_mpi_copy_owned(context *ctx, local_particles *local, const abut_particles *owned,
-                                const abut_reach *reach, abut_error *error) {
-  local->owned_count = local->ghost_count = 0;
-  abut_particles input = {0};
-  const abut_status status = read_input(ctx, local, owned, reach, &input, error);
-  ABUT_TRY(agree_on_input(ctx, local, status, &input, error));
-  if (local->reach.kind == ABUT_REACH_AUTO)
-    local->reach.kind = local->reach.cutoff == 0 ? ABUT_REACH_CONTACT : ABUT_REACH_CUTOFF;
-  ABUT_TRY(abut_mpi_agree_on_status(&ctx->comm, resize_columns(ctx, local, error), error));
-  if (input.x && local->owned_count > 0) copy_columns(local, &input);
-  return ABUT_OK;
+bool abut_mpi_copy_owned(context *ctx, abut_call *call, local_particles *local, const input *in) {
+  const abut_particles *p = &in->particles;
+  abut_mpi_work_in(ctx, call, abut_mpi_backend_memory(ctx));
+  const int64_t count = count_owned(ctx, call, p);
+  input_form form;
+  abut_box box;
+  if (!abut_mpi_agree_on_input(ctx, call, in, !count, &form, &box)) return false;
+  local->owned_count = count;
+  local->ghost_count = 0;
+  local->has_host_view = false;
+  local->rule = in->rule;
+  local->form = form;
+  local->box = box;
+  describe_columns(local, p);
+  abut_mpi_work_in(ctx, call, p->memory);
+  resize_columns(ctx, call, local);
+  if (!abut_ok(call) || !local->owned_count) return true;
+  copy_points(call, local, p);
+  for (int c = 0; c < ABUT_COLUMN_COUNT; c++)
+    if (local->row_bytes[c] && c != ABUT_COLUMN_ROLES)
+      ABUT_RUN(call, copy, column_of(local, c), abut_get_column(p, c),
+               local->owned_count * local->row_bytes[c]);
+  copy_roles(ctx, call, local, p->roles);
+  return true;
 }
 
-abut_status abut_mpi_append_ghosts(context *ctx, local_particles *local, int64_t ghost_count,
-                                   abut_error *error) {
-  assert(local->ghost_count == 0);
-  if (local->owned_count + ghost_count > INT32_MAX)
-    return ABUT_FAIL(error, ABUT_ERROR_LIMIT,
-                     "with its ghosts a rank would have more than 2^31 - 1 particles");
-  local->ghost_count = ghost_count;
-  ABUT_TRY(resize_columns(ctx, local, error));
-  uint8_t *roles = local->columns[ABUT_COLUMN_ROLES].data;
-  memset(roles + local->owned_count, ABUT_ROLE_GHOST, (size_t)ghost_count);
-  return ABUT_OK;
+/* ---- Ghosts ---- */
+
+static void add_column(const local_particles *local, int column, row_set *rows) {
+  char *data = column_of(local, column);
+  const int64_t bytes = local->row_bytes[column];
+  if (data)
+    rows->arrays[rows->count++] =
+        abut_mpi_packed_rows(data, data + local->owned_count * bytes, bytes);
+}
+
+row_set abut_mpi_append_ghosts(context *ctx, abut_call *call, local_particles *local,
+                               const exchange *ex) {
+  row_set rows = {.memory = local->view.memory};
+  if (local->owned_count + ex->recv_count > INT32_MAX)
+    ABUT_CALL_FAIL(call, ABUT_ERROR_LIMIT,
+                   "with its ghosts a rank would have more than 2^31 - 1 particles");
+  local->ghost_count = ex->recv_count;
+  resize_columns(ctx, call, local);
+  if (!abut_ok(call)) return rows;
+  const abut_role_args roles = {.to = (uint8_t *)column_of(local, ABUT_COLUMN_ROLES) +
+                                      local->owned_count};
+  ABUT_FOR_EACH(call, abut_assign_role, &roles, abut_exactly(local->ghost_count));
+  for (int c = 0; c < LOCAL_COLUMN_COUNT; c++)
+    if (c != ABUT_COLUMN_ROLES) add_column(local, c, &rows);
+  return rows;
+}
+
+void abut_mpi_move_local(context *ctx, abut_call *call, local_particles *local, exchange *ex,
+                         const input *in) {
+  const abut_particles *p = &in->particles;
+  row_set rows = {.memory = local->view.memory};
+  local->has_host_view = false;
+  if (p->periodic)
+    abut_mpi_copy_now(ctx, call, local->box.vectors, p->box, sizeof local->box.vectors);
+  abut_mpi_work_in(ctx, call, rows.memory);
+  if (local->owned_count) copy_points(call, local, p);
+  add_column(local, COLUMN_POSITIONS, &rows);
+  add_column(local, COLUMN_RADII, &rows);
+  abut_mpi_exchange_rows(ctx, call, ex, &rows);
+}
+
+/* ---- Describing them ---- */
+
+static void *fetch(context *ctx, abut_call *call, buffer *b, const void *data, int64_t bytes) {
+  void *copy = data ? abut_mpi_host_array(ctx, call, b, bytes, 1) : NULL;
+  if (copy) abut_mpi_copy_now(ctx, call, copy, data, bytes);
+  return copy;
+}
+
+const abut_particles *abut_mpi_fetch_local(context *ctx, abut_call *call, local_particles *local) {
+  abut_particles *view = &local->host_view;
+  buffer *exclusions = local->host_exclusions;
+  if (local->view.memory == ABUT_MEMORY_HOST) return &local->view;
+  if (local->has_host_view) return view;
+  *view = local->view;
+  view->memory = ABUT_MEMORY_HOST;
+  for (int c = 0; c < COLUMN_EXCLUSION_COUNTS; c++)
+    fetch(ctx, call, &local->host_columns[c], column_of(local, c),
+          view->count * local->row_bytes[c]);
+  point_at_columns(local, local->host_columns, view);
+  view->exclusion_offsets = fetch(ctx, call, &exclusions[EXCLUSION_OFFSETS],
+                                  view->exclusion_offsets, 8 * (view->count + 1));
+  view->excluded_ids =
+      fetch(ctx, call, &exclusions[EXCLUDED_IDS], view->excluded_ids, 8 * view->exclusion_count);
+  view->exclusion_tags =
+      fetch(ctx, call, &exclusions[EXCLUSION_TAGS], view->exclusion_tags, view->exclusion_count);
+  local->has_host_view = abut_ok(call);
+  return view;
+}
+
+abut_reach abut_mpi_reach_of(const local_particles *local) {
+  const abut_rule *rule = &local->rule;
+  const bool has_table = rule->kind == ABUT_REACH_TYPES;
+  return (abut_reach){.size = sizeof(abut_reach),
+                      .kind = rule->kind,
+                      .cutoff = has_table ? 0 : rule->cutoff,
+                      .margin = rule->margin,
+                      .cutoffs = has_table ? rule->cutoffs : NULL,
+                      .type_count = rule->type_count};
 }

@@ -1,35 +1,61 @@
-/* The local particles of a rank: its copy of those that it owns, followed by its ghosts. */
+/* The local particles of a rank: its copy of those that it owns, followed by its ghosts. They lie
+ * in the same memory as the caller's. */
 #ifndef ABUT_MPI_PARTICLES_H
 #define ABUT_MPI_PARTICLES_H
 
-#include "buffer.h"
 #include "context.h"
+#include "exchange.h"
+#include "input.h"
 
 #include "common/particle_columns.h"
 
 #include <abut/abut.h>
+#include <abut/detail/box.h>
+#include <abut/detail/pair_rule.h>
+#include <stdbool.h>
 #include <stdint.h>
 
-/* A local column is one of ABUT_COLUMN_*, or one of these two. All of them are packed. */
-enum { COLUMN_POSITIONS = ABUT_COLUMN_COUNT, COLUMN_RADII, LOCAL_COLUMN_COUNT };
+/* A local column is one of ABUT_COLUMN_*, or one of these. All of them are packed. */
+enum {
+  COLUMN_POSITIONS = ABUT_COLUMN_COUNT,
+  COLUMN_RADII,
+  COLUMN_EXCLUSION_COUNTS,
+  LOCAL_COLUMN_COUNT
+};
+
+enum { EXCLUSION_OFFSETS, EXCLUDED_IDS, EXCLUSION_TAGS, EXCLUSION_ARRAYS };
 
 typedef struct local_particles {
   int64_t owned_count, ghost_count;
-  buffer columns[LOCAL_COLUMN_COUNT];
+  input_form form;
+  abut_box box;
+  abut_rule rule;      /* Any table of cutoffs is the caller's, and lasts only during the call. */
+  abut_particles view; /* This points at the arrays and the box, and always has ids and roles. */
   int64_t row_bytes[LOCAL_COLUMN_COUNT]; /* the size of a particle's entry, or 0 if absent */
-  double box[9];
-  abut_particles view; /* This points at `columns` and `box`, and always has ids and roles. */
-  abut_reach reach;    /* Its kind is never AUTO. */
+  buffer columns[LOCAL_COLUMN_COUNT], exclusions[EXCLUSION_ARRAYS], error_flag;
+
+  abut_particles host_view; /* This describes a copy of particles that are on a device. */
+  bool has_host_view;
+  buffer host_columns[LOCAL_COLUMN_COUNT], host_exclusions[EXCLUSION_ARRAYS];
 } local_particles;
 
-/* Collective. Checks the caller's particles and reach, checks that the ranks agree on them, and
- * copies them. It leaves no ghosts. */
-abut_status abut_mpi_copy_owned(context *ctx, local_particles *local, const abut_particles *owned,
-                                const abut_reach *reach, abut_error *error);
+/* Collective. Checks that the ranks agree on their input, and copies all of it but the exclusions.
+ * It leaves no ghosts, and the call working in the particles' memory. Returns false if the ranks do
+ * not agree; the copy may still fail on one rank alone. */
+bool abut_mpi_copy_owned(context *ctx, abut_call *call, local_particles *local, const input *in);
 
-/* Makes room for `ghost_count` ghosts after the owned particles, and sets their roles. The caller
- * fills their other columns. */
-abut_status abut_mpi_append_ghosts(context *ctx, local_particles *local, int64_t ghost_count,
-                                   abut_error *error);
+/* Makes room for an exchange's ghosts after the owned particles, and sets their roles. Returns the
+ * rows that they still need. */
+row_set abut_mpi_append_ghosts(context *ctx, abut_call *call, local_particles *local,
+                               const exchange *ex);
+
+/* Collective. Brings the box, the positions and the radii up to date, those of the ghosts too. */
+void abut_mpi_move_local(context *ctx, abut_call *call, local_particles *local, exchange *ex,
+                         const input *in);
+
+/* Returns a description of the local particles in host memory. */
+const abut_particles *abut_mpi_fetch_local(context *ctx, abut_call *call, local_particles *local);
+
+abut_reach abut_mpi_reach_of(const local_particles *local);
 
 #endif

@@ -10,7 +10,8 @@ function(add_mpi_test name ranks label target)
     TIMEOUT 600)
 endfunction()
 
-add_executable(test_mpi errors.c fp_env.c frozen_api.c halo.c mpi_failures.c ranks.c union.c)
+add_executable(test_mpi
+  errors.c exchanges.c fp_env.c frozen_api.c halo.c history.c mpi_failures.c ranks.c union.c)
 target_link_libraries(test_mpi PRIVATE test_support abut::mpi)
 foreach(ranks 1 2 3 4)
   add_mpi_test(${ranks}.cpu ${ranks} "" test_mpi cpu)

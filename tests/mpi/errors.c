@@ -93,8 +93,8 @@ void bad_arguments_reach_every_rank(void) {
   REFUSES(ABUT_ERROR_ARGUMENT, "size", p.size = 0);
   REFUSES(ABUT_ERROR_ARGUMENT, "box", p.box = NULL);
   REFUSES(ABUT_ERROR_ARGUMENT, "dimensions", p.dimensions = 7);
-  REFUSES(ABUT_ERROR_ARGUMENT, "host", p.memory = ABUT_MEMORY_DEVICE);
-  REFUSES(ABUT_ERROR_ARGUMENT, "exclusions", p.exclusion_offsets = p.ids);
+  REFUSES(ABUT_ERROR_ARGUMENT, "device|address", p.memory = ABUT_MEMORY_DEVICE);
+  REFUSES(ABUT_ERROR_ARGUMENT, "exclusions", p.exclusions = (const int32_t *)p.ids);
   REFUSES(ABUT_ERROR_LIMIT, "2^31", p.count = INT64_C(1) << 31);
   REFUSES(ABUT_ERROR_DATA, "ghost", p.roles = roles);
   RETURNS(ABUT_ERROR_ARGUMENT, abut_mpi_build, domain, is_last() ? NULL : good, &contact);

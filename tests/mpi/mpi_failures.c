@@ -2,6 +2,8 @@
  * they reach through the profiling interface (PMPI). */
 #include "ranks.h"
 
+#include "support/fixtures/handles.h"
+
 #include "support/fixtures/test_allocator.h"
 
 #include <stdio.h>
@@ -13,12 +15,13 @@
 enum { ABORTED = 42 }; /* A child process exits with this status from MPI_Abort. */
 
 static struct {
-  int countdown;       /* The recoverable call that brings this to 0 fails. */
-  const char *failed;  /* This is the name of that call. */
-  bool fork_at_fatal;  /* Each fatal call fails in a child process, and succeeds in this one. */
-  bool in_child;       /* This process is such a child. */
-  bool fail_sends;     /* MPI_Isend fails in this process. */
-  int fatal_calls;     /* This many children have aborted as they should. */
+  int countdown;      /* The recoverable call that brings this to 0 fails. */
+  const char *failed; /* This is the name of that call. */
+  bool fork_at_fatal; /* Each fatal call fails in a child process, and succeeds in this one. */
+  bool in_child;      /* This process is such a child. */
+  bool fail_sends;    /* MPI_Isend fails in this process. */
+  int fatal_calls;    /* This many children have aborted as they should. */
+  int collectives;
   int comms, handlers; /* These count the MPI objects that were made and not yet freed. */
 } mock;
 
@@ -64,18 +67,28 @@ int MPI_Abort(MPI_Comm comm, int code) {
 
 static bool send_fails(const char *name) { return mock.fail_sends || fatal_call_fails(name); }
 
+static bool collective_fails(const char *name) {
+  mock.collectives++;
+  return fatal_call_fails(name);
+}
+
+int collective_calls(void) { return mock.collectives; }
+
 // clang-format off
 REPLACE(recoverable_call_fails, MPI_Initialized, (int *flag), flag)
 REPLACE(recoverable_call_fails, MPI_Finalized, (int *flag), flag)
 REPLACE(recoverable_call_fails, MPI_Comm_test_inter, (MPI_Comm comm, int *flag), comm, flag)
 REPLACE(fatal_call_fails, MPI_Comm_rank, (MPI_Comm comm, int *out), comm, out)
 REPLACE(fatal_call_fails, MPI_Comm_size, (MPI_Comm comm, int *out), comm, out)
-REPLACE(fatal_call_fails, MPI_Allreduce,
+REPLACE(collective_fails, MPI_Allreduce,
         (const void *in, void *out, int n, MPI_Datatype type, MPI_Op op, MPI_Comm comm),
         in, out, n, type, op, comm)
-REPLACE(fatal_call_fails, MPI_Bcast, (void *data, int n, MPI_Datatype type, int root, MPI_Comm comm),
+REPLACE(collective_fails, MPI_Bcast, (void *data, int n, MPI_Datatype type, int root, MPI_Comm comm),
         data, n, type, root, comm)
-REPLACE(fatal_call_fails, MPI_Allgather,
+REPLACE(collective_fails, MPI_Alltoall,
+        (const void *in, int n, MPI_Datatype a, void *out, int m, MPI_Datatype b, MPI_Comm comm),
+        in, n, a, out, m, b, comm)
+REPLACE(collective_fails, MPI_Allgather,
         (const void *in, int n, MPI_Datatype a, void *out, int m, MPI_Datatype b, MPI_Comm comm),
         in, n, a, out, m, b, comm)
 REPLACE(send_fails, MPI_Isend,
@@ -85,6 +98,9 @@ REPLACE(fatal_call_fails, MPI_Irecv,
         (void *out, int n, MPI_Datatype type, int from, int tag, MPI_Comm comm, MPI_Request *r),
         out, n, type, from, tag, comm, r)
 REPLACE(fatal_call_fails, MPI_Waitall, (int n, MPI_Request r[], MPI_Status *statuses), n, r, statuses)
+REPLACE(fatal_call_fails, MPI_Wait, (MPI_Request *r, MPI_Status *status), r, status)
+REPLACE(fatal_call_fails, MPI_Get_count, (const MPI_Status *status, MPI_Datatype type, int *n),
+        status, type, n)
 // clang-format on
 
 int MPI_Comm_get_errhandler(MPI_Comm comm, MPI_Errhandler *handler) {
@@ -181,6 +197,15 @@ static void send_every_message(void) {
   OK(abut_mpi_build, domain, owned, &reach);
   OK(abut_mpi_share, domain, rows, sizeof *rows);
   OK(abut_mpi_sum, domain, rows, ABUT_FLOAT64, 1);
+  const abut_mpi_exchange wanted = {
+      .size = sizeof wanted, .arrays = &(abut_mpi_rows){rows, sizeof *rows, 0}, .count = 1};
+  OK(abut_mpi_begin_exchange, domain, &wanted);
+  OK(abut_mpi_end_exchange, domain);
+  abut_result *list = new_result(abut_mpi_grid(domain), (outputs){0});
+  abut_tracker *tracker = new_tracker(abut_mpi_grid(domain), 0);
+  OK(abut_tracker_restore, tracker, ABUT_MEMORY_HOST, (int64_t[]){-1 - rank, -9}, 1);
+  OK(abut_mpi_search, domain, NULL, list);
+  OK(abut_mpi_track, domain, list, tracker);
   RETURNS(ABUT_ERROR_ARGUMENT, abut_mpi_search, domain, NULL, NULL);
 }
 

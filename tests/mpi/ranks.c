@@ -45,6 +45,19 @@ static void *gather_rows(const void *all, size_t bytes, const int32_t *whole_ind
   return part;
 }
 
+static void gather_exclusions(const scene *whole, const int32_t *whole_indices, scene *part) {
+  const int64_t *offsets = whole->exclusion_offsets;
+  int64_t count = 0;
+  part->exclusion_offsets = NEW(int64_t, part->count + 1);
+  part->excluded_ids = NEW(int64_t, offsets[whole->count]);
+  if (whole->exclusion_tags) part->exclusion_tags = NEW(uint8_t, offsets[whole->count]);
+  for (int64_t n = 0; n < part->count; part->exclusion_offsets[++n] = count)
+    for (int64_t e = offsets[whole_indices[n]]; e < offsets[whole_indices[n] + 1]; e++, count++) {
+      part->excluded_ids[count] = whole->excluded_ids[e];
+      if (whole->exclusion_tags) part->exclusion_tags[count] = whole->exclusion_tags[e];
+    }
+}
+
 scene *own_part(const scene *whole, const int *owners, int32_t **whole_indices) {
   scene *part = NEW(scene, 1);
   *part = *whole;
@@ -59,6 +72,8 @@ scene *own_part(const scene *whole, const int *owners, int32_t **whole_indices) 
 #define GATHER(member)                                                                             \
   part->member = gather_rows(whole->member, sizeof *whole->member, own, part->count)
   GATHER(x), GATHER(radii), GATHER(roles), GATHER(categories), GATHER(masks), GATHER(bodies);
+  GATHER(types);
+  if (whole->exclusion_offsets) gather_exclusions(whole, own, part);
   if (whole_indices) *whole_indices = own;
   return part;
 }
@@ -69,6 +84,7 @@ abut_mpi_domain *new_domain(abut_grid_options options) {
   options.size = sizeof options;
   options.backend = test_backend;
   options.threads = 1;
+  options.stream = test_stream();
   abut_mpi_domain *domain;
   OK(abut_mpi_create, MPI_COMM_WORLD, &options, &domain);
   return defer(destroy_domain, domain);
@@ -84,10 +100,19 @@ static const test_case cases[] = {SEEDED(union_of_random_scenes, 120),
                                   CASE(union_with_an_empty_rank_and_mixed_radii),
                                   CASE(union_of_no_particles_by_the_default_reach),
                                   CASE(union_of_a_lattice_at_the_cutoff),
+                                  SEEDED(union_as_the_ranks_drift_into_each_other, 4),
                                   CASE(union_on_a_part_of_the_world),
                                   CASE(halo_of_slabs_is_one_reach_thick),
                                   CASE(halo_of_round_robin_ownership_is_exact),
                                   CPU_CASE(long_rows_cross_in_several_messages),
+                                  SEEDED(history_follows_contacts_across_ranks, 24),
+                                  SEEDED(a_checkpoint_restores_on_any_ranks, 16),
+                                  SEEDED(running_out_of_memory_loses_no_history, 120),
+                                  SEEDED(a_bad_particle_loses_no_history, 12),
+                                  CASE(what_cannot_be_tracked_is_refused),
+                                  SEEDED(an_exchange_shares_and_sums_members, 12),
+                                  CASE(a_step_between_rebuilds_makes_one_reduction),
+                                  CASE(a_bad_exchange_leaves_no_rank_waiting),
                                   CASE(bad_data_reaches_every_rank),
                                   CASE(bad_arguments_reach_every_rank),
                                   CASE(ranks_that_differ_are_told),
@@ -109,8 +134,8 @@ static int run_each(char *program, char *backend) {
   for (int k = 0; k < LENGTH(cases) && !status; k++) {
     if (cuda && cases[k].only) continue;
     /* Processes that share a GPU take turns at it, which is slow. */
-    char *named[] = {program, backend, (char *)cases[k].name, "1", "25"};
-    status = run_cases(cuda && cases[k].seeds > 1 ? 5 : 3, named, cases, LENGTH(cases));
+    char *named[] = {program, backend, (char *)cases[k].name, "1", "12"};
+    status = run_cases(cuda && cases[k].seeds > 12 ? 5 : 3, named, cases, LENGTH(cases));
   }
   return status;
 }

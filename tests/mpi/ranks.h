@@ -44,11 +44,22 @@ void union_of_random_scenes(void);
 void union_with_an_empty_rank_and_mixed_radii(void);
 void union_of_no_particles_by_the_default_reach(void);
 void union_of_a_lattice_at_the_cutoff(void);
+void union_as_the_ranks_drift_into_each_other(void);
 void union_on_a_part_of_the_world(void);
 
 void halo_of_slabs_is_one_reach_thick(void);
 void halo_of_round_robin_ownership_is_exact(void);
 void long_rows_cross_in_several_messages(void);
+
+void history_follows_contacts_across_ranks(void);
+void a_checkpoint_restores_on_any_ranks(void);
+void running_out_of_memory_loses_no_history(void);
+void a_bad_particle_loses_no_history(void);
+void what_cannot_be_tracked_is_refused(void);
+
+void an_exchange_shares_and_sums_members(void);
+void a_step_between_rebuilds_makes_one_reduction(void);
+void a_bad_exchange_leaves_no_rank_waiting(void);
 
 void bad_data_reaches_every_rank(void);
 void bad_arguments_reach_every_rank(void);
@@ -60,6 +71,9 @@ void traps_stay_out_of_the_library(void);
 void subnormal_numbers_are_not_flushed(void);
 
 void any_mpi_call_may_fail(void);
+
+/* Returns how many of MPI's collective calls this rank has made. */
+int collective_calls(void);
 
 /* Makes a send fail on the last rank, which must end the job. */
 void fail_a_send(void);

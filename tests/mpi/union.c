@@ -20,7 +20,7 @@ static void destroy_result(void *result) { abut_result_destroy(result); }
 
 static abut_pairs search(const union_check *r, uint32_t list_flags, uint32_t flags) {
   abut_result_options wanted = {
-      .size = sizeof wanted, .flags = list_flags, .fields = ABUT_FIELD_SHIFT};
+      .size = sizeof wanted, .flags = list_flags, .fields = ABUT_FIELD_SHIFT | ABUT_FIELD_TAG};
   abut_mpi_search_options options = {
       .size = sizeof options, .reach = &r->expected->setup.reach, .flags = flags};
   abut_result *result;
@@ -38,6 +38,7 @@ static void count_pair(const union_check *r, const abut_pairs *found, int64_t k,
   const pair *match = all ? bsearch(&key, all, r->expected->count, sizeof key, compare_pairs) : all;
   if (!match) FAIL("rank %d lists (%d, %d), which is no pair", rank, key.i, key.j);
   CHECK(r->owners[i] == rank || r->owners[j] == rank);
+  EQUAL(found->tag[k], match->tag);
   seen[match - all]++;
 }
 
@@ -114,11 +115,11 @@ static bool beyond_limits_somewhere(abut_grid *grid, const abut_particles *own, 
 }
 
 static void expect_answer(abut_mpi_domain *domain, const expected_pairs *expected,
-                          decomposition kind, input_layout f) {
+                          const int *owners, input_layout f) {
   scope inner = scope_open();
   const scene *whole = expected->setup.particles;
-  note("rank %d of %d, decomposition %d", rank, ranks, kind);
-  union_check r = {domain, expected, decompose(whole, kind, (int)below(2)), NULL, f.index_base};
+  note("rank %d of %d", rank, ranks);
+  union_check r = {domain, expected, owners, NULL, f.index_base};
   scene *part = own_part(whole, r.owners, &r.whole_indices);
   f.capacity += f.capacity ? part->count : 0;
   input *given = input_new(part, f);
@@ -144,16 +145,17 @@ static void expect_answer(abut_mpi_domain *domain, const expected_pairs *expecte
   scope_close(inner);
 }
 
-/* Drops what a rank may not pass, and gives ids that do not follow the indices. */
+/* Changes what a rank may not pass, and gives ids that do not follow the indices. */
 static scene *made_distributable(const scene *drawn) {
   scene *s = scene_copy(drawn);
-  s->exclusion_offsets = NULL;
-  s->exclusions = NULL;
   s->ids = NEW(int64_t, s->count);
   for (int64_t i = 0; i < s->count; i++) {
     s->ids[i] = (int64_t)((uint64_t)i * 0x9e3779b97f4a7c15u);
     if (role_of(s, i) == ABUT_ROLE_GHOST) s->roles[i] = ABUT_ROLE_OWNED;
   }
+  const int64_t exclusions = s->exclusion_offsets ? s->exclusion_offsets[s->count] : 0;
+  if (s->exclusion_offsets) s->excluded_ids = NEW(int64_t, exclusions);
+  for (int64_t e = 0; e < exclusions; e++) s->excluded_ids[e] = s->ids[s->exclusions[e]];
   return s;
 }
 
@@ -163,13 +165,16 @@ void union_of_random_scenes(void) {
   f.arrangement = (arrangement)below(ARRANGEMENTS);
   f.capacity = one_in(5) ? 3 : 0;
   scene_spec wanted = {.count = (int64_t)log_uniform(1, 1500), .type = f.type};
-  wanted.filtered = one_in(3);
+  wanted.filtered = one_in(2);
+  wanted.molecular = one_in(2);
+  f.where = one_in(2) ? IN_HOST : IN_DEVICE;
+  f.box_where = one_in(2) ? IN_HOST : IN_DEVICE;
   search_case setup = random_scene(wanted)->setup;
   setup.particles = made_distributable(setup.particles);
   note_scene("whole", setup.particles);
   note_reach("reach", setup.reach);
   expect_answer(new_domain((abut_grid_options){.index_base = f.index_base}), oracle(setup),
-                (decomposition)below(DECOMPOSITIONS), f);
+                decompose(setup.particles, (decomposition)below(DECOMPOSITIONS), (int)below(2)), f);
 }
 
 static void expect_answer_everywhere(const scene *s, abut_reach reach) {
@@ -177,7 +182,8 @@ static void expect_answer_everywhere(const scene *s, abut_reach reach) {
   CHECK(expected->count > s->count);
   abut_mpi_domain *domain = new_domain((abut_grid_options){0});
   for (int kind = 0; kind < DECOMPOSITIONS; kind++)
-    expect_answer(domain, expected, (decomposition)kind, (input_layout){0});
+    expect_answer(domain, expected, decompose(s, (decomposition)kind, (int)below(2)),
+                  (input_layout){.where = IN_DEVICE});
 }
 
 void union_with_an_empty_rank_and_mixed_radii(void) {
@@ -203,6 +209,20 @@ void union_of_a_lattice_at_the_cutoff(void) {
   scene *s = in_cube(scene_lattice(16, 16, 16, 0.1), 1.6);
   for (int64_t i = 0; i < s->count; i++) move_by_box(s, s->x[i], (int)(i % 2), 1000);
   expect_answer_everywhere(s, cutoff_reach(0.1, 0));
+}
+
+/* The domain assumes that the other ranks are where they were at its previous build. */
+void union_as_the_ranks_drift_into_each_other(void) {
+  scene *s = with_radii(scene_gas(3000, 20), 0.3, 0.6);
+  if (one_in(2)) in_cube(s, 20);
+  const int *owners = decompose(s, ONE_OF(decomposition, SLABS, PATCHES), 0);
+  abut_mpi_domain *domain = new_domain((abut_grid_options){0});
+  for (int step = 0; step < 4; step++) {
+    for (int64_t i = 0; i < s->count; i++) s->x[i][i % 3] += step * uniform(-0.7, 0.7);
+    s->radii[below(s->count)] = 0.6 + step;
+    const search_case setup = {.particles = s, .reach = radius_reach(ABUT_REACH_CONTACT, 0)};
+    expect_answer(domain, oracle(setup), owners, (input_layout){.where = IN_DEVICE});
+  }
 }
 
 /* Two communicators search at once. Each rank has one particle, which touches the next rank's. */

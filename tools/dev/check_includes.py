@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PARTS = {
     "include": set(),
     "common": {"include"},
-    "mpi": {"include", "common"},
+    "mpi": {"include", "common", "core", "api"},
     "core": {"include", "common"},
     "cpu": {"include", "common", "core"},
     "cuda": {"include", "common", "core"},
@@ -39,6 +39,7 @@ RANKS = {
     "history": 4,
     "tree": 5,
     "walls": 6,
+    "ranks": 7,
 }
 
 # The flows and the handles tie the steps together, so they may include any folder of core.

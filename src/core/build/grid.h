@@ -47,7 +47,8 @@ struct abut_grid {
   abut_buffer self;          /* the memory of this struct */
   abut_grid_options options; /* with `isa` resolved, and the stream as last set */
   bool reserved;
-  int64_t capacity; /* the particles of the reserve, or else of the latest build */
+  bool is_of_domain; /* The MPI library has created it. */
+  int64_t capacity;  /* the particles of the reserve, or else of the latest build */
 
   /* These members describe the latest build. `particle_desc` is the caller's struct, whose pointers
    * may be stale: they show only which arrays were given. */

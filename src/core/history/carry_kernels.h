@@ -81,8 +81,9 @@ ABUT_INLINE void abut_carry_row(const abut_carry_args *args, int64_t slot) {
   const int sign = failed ? 1 : args->sign[slot];
   const int64_t old_slot = failed || !sign ? slot : args->previous[slot] - args->base;
   const int64_t bytes = args->format.bytes;
+  const bool is_here = sign && old_slot >= 0; /* If not, it may be on another rank. */
   abut_copy_row(&args->format, args->rows + slot * bytes,
-                sign ? args->previous_rows + old_slot * bytes : NULL, sign < 0);
+                is_here ? args->previous_rows + old_slot * bytes : NULL, sign < 0);
 }
 
 #endif

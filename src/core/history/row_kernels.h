@@ -116,16 +116,12 @@ typedef struct abut_export_args {
   int64_t *keys; /* [slot][2] */
 } abut_export_args;
 
-/* Writes a slot's key for abut_tracker_save. A slot holds a contact if it was one at the latest
- * abut_track, or if it has history. */
+/* Writes a slot's key for abut_tracker_save. */
 ABUT_INLINE void abut_export_key(const abut_export_args *args, int64_t slot) {
   const abut_verlet_args *verlet = &args->verlet;
-  bool is_contact = verlet->was_contact && verlet->was_contact[slot];
-  for (int64_t byte = 0; byte < verlet->format.bytes; ++byte)
-    is_contact = is_contact || verlet->rows[slot * verlet->format.bytes + byte];
   int64_t *key = args->keys + 2 * slot;
   key[0] = key[1] = 0;
-  if (is_contact) abut_get_slot_ids(verlet, slot, key);
+  if (abut_has_history(verlet, slot)) abut_get_slot_ids(verlet, slot, key);
 }
 
 /* After a restore the ids are the restored keys, so each slot has two indices of its own. */

@@ -37,6 +37,7 @@ void abut_drop_events(const abut_call *call, abut_tracker *tracker, uint64_t err
   if (tracker->serves_updates) tracker->host_state.summary.count = old.previous_count;
   tracker->refused = false;
   tracker->updated_result = NULL;
+  tracker->collective_step = 0;
   tracker->generation = (uint64_t)abut_nanoseconds();
   ABUT_PUBLISH_STATUS(&tracker->host_state);
   abut_upload_state(call, &tracker->step);
@@ -129,6 +130,12 @@ void abut_scan_groups(abut_call *call, const abut_tracker *tracker) {
   ABUT_RUN(call, scan, &scan);
 }
 
+void abut_prepare_commit(abut_call *call, abut_tracker *tracker) {
+  const abut_work work = tracker->before_commit;
+  tracker->collective_step = 0;
+  if (work.enqueue && abut_ok(call)) work.enqueue(call, work.data);
+}
+
 void abut_enqueue_events(abut_call *call, const abut_tracker *tracker) {
   const abut_track_args *args = &tracker->args;
   ABUT_FOR_EACH(call, abut_count_events, args, abut_exactly(2 * args->groups));
@@ -147,6 +154,7 @@ static void enqueue(abut_call *call, abut_tracker *tracker, bool has_ids) {
   if (has_ids)
     abut_check_ids(call, tracker, &ids, abut_up_to(args->particles.count, &args->state->particles));
   match_contacts(call, tracker);
+  abut_prepare_commit(call, tracker);
   abut_enqueue_events(call, tracker);
 }
 

@@ -11,6 +11,7 @@
 #include "core/runtime/buffer.h"
 #include "core/runtime/call.h"
 #include "core/runtime/copy_list.h"
+#include "core/runtime/graph.h"
 #include "core/runtime/step_handle.h"
 #include <abut/abut.h>
 #include <stdbool.h>
@@ -58,6 +59,11 @@ struct abut_tracker {
   uint64_t generation;               /* changes whenever the arrays of a reserved one may move */
   const abut_result *updated_result; /* of the latest update; only compared, since it may be gone */
 
+  /* The MPI library sets these members. The work runs before a step changes what is remembered, and
+   * may fail the step. Each step, restore and reserve sets the number to 0. */
+  abut_work before_commit;
+  uint64_t collective_step;
+
   abut_buffer buffers[ABUT_TRACKER_BUFFERS];
 };
 
@@ -73,6 +79,9 @@ void abut_run_restore(abut_call *call, abut_tracker *tracker, const int64_t *ids
 
 /* Allocates all that a step needs, and enqueues nothing. The previous keys survive a failure. */
 void abut_prepare_track(abut_call *call, abut_tracker *tracker, int64_t slots, int64_t particles);
+
+/* Runs the tracker's `before_commit`, if it has one. */
+void abut_prepare_commit(abut_call *call, abut_tracker *tracker);
 
 /* Enqueues the end of a step whose contacts have been matched: its events and its status. */
 void abut_enqueue_events(abut_call *call, const abut_tracker *tracker);

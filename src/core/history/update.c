@@ -145,10 +145,15 @@ static void refresh_geometry(abut_call *call, const update *u) {
     abut_run_refresh(call, request->grid, &u->args.particles, false, request->result);
 }
 
+static bool holds_latest_search(const abut_update_request *request) {
+  const abut_grid *grid = request->grid;
+  const abut_result *result = request->result;
+  return grid->built && result->grid == grid && result->generation == grid->generation;
+}
+
 static void decide_on_host(abut_call *call, update *u) {
   abut_result *result = u->request->result;
-  const abut_grid *grid = u->request->grid;
-  bool is_due = !grid->built || result->grid != grid || result->generation != grid->generation;
+  bool is_due = !holds_latest_search(u->request);
   if (!is_due) {
     check(call, u);
     abut_download_state(call, &result->step);
@@ -237,6 +242,35 @@ void abut_run_update(abut_call *call, const abut_update_request *request) {
   if (!request->tracker) return;
   request->tracker->step.stream = call->stream;
   request->tracker->updated_result = result;
+}
+
+bool abut_owned_need_rebuild(abut_call *call, const abut_update_request *request,
+                             double largest_radius) {
+  abut_grid *grid = request->grid;
+  abut_result *result = request->result;
+  abut_tracker *tracker = request->tracker;
+  abut_result_state *state = result->list.state;
+  if (!holds_latest_search(request) || !result->is_updated) return true;
+  update u = {.args = {.state = state,
+                       .params = grid->buffers[ABUT_GRID_PARAMS].data,
+                       .tracked_list = tracker ? &tracker->args.state->tracked_list : NULL,
+                       .key = result->host_state.update_key,
+                       .bound = abut_bound_of(&result->rule),
+                       .box = abut_read_box(call, &request->particles),
+                       .particles = request->particles,
+                       .reference = grid->cell_list.view.particles,
+                       .current = result->buffers[ABUT_RESULT_CURRENT_STEP].data,
+                       .largest_radius = largest_radius,
+                       .rebuilds_on_removal = true}};
+  abut_check_particle_memory(call, &request->particles);
+  abut_prepare_staging(call, &grid->store, &request->particles);
+  abut_begin_staging(call, &grid->store, &u.args.particles);
+  check(call, &u);
+  abut_end_staging(call, &grid->store, &request->particles);
+  result->step.stream = call->stream;
+  if (tracker) tracker->step.stream = call->stream;
+  abut_download_state(call, &result->step);
+  return result->host_state.update_due;
 }
 
 void abut_reserve_update(abut_call *call, const abut_grid *grid, abut_result *result) {

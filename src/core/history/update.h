@@ -29,4 +29,8 @@ void abut_reserve_update(abut_call *call, const abut_grid *grid, abut_result *re
  * narrow, and abut/geometry.h cannot serve it. */
 bool abut_stores_images(const abut_result *result);
 
+/* This is the flow of abut_check_owned. It reads only the request's handles and particles. */
+bool abut_owned_need_rebuild(abut_call *call, const abut_update_request *request,
+                             double largest_radius);
+
 #endif

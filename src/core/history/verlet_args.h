@@ -69,4 +69,13 @@ ABUT_INLINE void abut_get_slot_ids(const abut_verlet_args *args, int64_t slot, i
   ids[1] = abut_verlet_ids(args, false)[pair.j];
 }
 
+/* Returns true if a slot of the remembered list was a contact at the latest abut_track, or has a
+ * row that is not all zeros. */
+ABUT_INLINE bool abut_has_history(const abut_verlet_args *args, int64_t slot) {
+  bool has_history = args->was_contact && args->was_contact[slot];
+  for (int64_t byte = 0; byte < args->format.bytes; ++byte)
+    has_history = has_history || args->rows[slot * args->format.bytes + byte];
+  return has_history;
+}
+
 #endif

@@ -121,7 +121,7 @@ static void select_changes(abut_call *call, const abut_tracker *tracker,
   ABUT_FOR_EACH(call, abut_write_changes, args, abut_exactly(args->groups));
 }
 
-static void enqueue_move(abut_call *call, const abut_tracker *tracker) {
+static void enqueue_move(abut_call *call, abut_tracker *tracker) {
   const abut_verlet_args *args = &tracker->verlet;
   const int64_t slots = tracker->allocated_slots;
   abut_move_end_args end = {.verlet = *args};
@@ -129,6 +129,7 @@ static void enqueue_move(abut_call *call, const abut_tracker *tracker) {
   ABUT_ONCE(call, abut_begin_move, args);
   ABUT_FOR_EACH(call, abut_renumber, args,
                 abut_up_to(tracker->allocated_indices, &args->state->max_indices));
+  abut_prepare_commit(call, tracker);
   ABUT_RUN(call, zero, args->heads, 4 * ((int64_t)args->head_mask + 1));
   ABUT_FOR_EACH(call, abut_set_row_aside, args, abut_up_to(slots, &args->state->old_slots));
   ABUT_FOR_EACH(call, abut_look_up_row, args, abut_up_to(slots, &args->state->slots));

@@ -64,6 +64,8 @@ struct abut_result {
   abut_rule rule;
   const abut_grid *grid; /* only compared, since it may be gone; null after a search with queries */
   uint64_t generation;   /* of the grid's build */
+  bool ghosts_once;
+  const int64_t *wall_ids;   /* of a search of walls, where the back end can read them */
   bool reserved_for_refresh; /* or for updates, which may refresh */
   abut_result_state host_state;
 

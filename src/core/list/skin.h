@@ -43,9 +43,11 @@ ABUT_INLINE double abut_max_shrink(double strain[3][3]) {
   return shrink;
 }
 
-/* Sets all of a skin but its box, which must be set already. `bound` is the list's. */
+/* Sets all of a skin but its box, which must be set already. `bound` is the list's, and
+ * `radius` is 0, or the largest of any particles beyond the grid's that could come to touch them.
+ */
 ABUT_INLINE void abut_set_up_skin(const abut_grid_params *params, const abut_reach_bound *bound,
-                                  abut_skin *skin) {
+                                  double radius, abut_skin *skin) {
   const abut_box *reference = &params->box;
   bool is_strained = false;
   /* F - I sums the change of each box vector times the reciprocal vector, normal / height. */
@@ -59,7 +61,7 @@ ABUT_INLINE void abut_set_up_skin(const abut_grid_params *params, const abut_rea
     skin->strain[r][c] = sum;
     is_strained = is_strained || sum != 0;
   }
-  const double reach = abut_own_reach(bound, params->levels[0].radius);
+  const double reach = abut_own_reach(bound, ABUT_MAX(params->levels[0].radius, radius));
   const double shrink = is_strained ? abut_max_shrink(skin->strain) : 0;
   skin->max_displacement = (bound->formula.margin - shrink * fmax(reach, 0.0)) / 2;
   skin->tolerance = params->tolerance;

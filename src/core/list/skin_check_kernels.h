@@ -56,7 +56,7 @@ ABUT_INLINE void abut_begin_refresh(const abut_refresh_args *args, int64_t unuse
   skin_check->rebuild_due = args->reference.count != args->current.count ||
                             args->has_other_ghosts ||
                             args->stats->active != (uint64_t)params->count;
-  if (skin_check->particles) abut_set_up_skin(params, &args->bound, &skin_check->skin);
+  if (skin_check->particles) abut_set_up_skin(params, &args->bound, 0, &skin_check->skin);
 }
 
 /* Returns true if particle i's id, type, category, mask and body are unchanged. */

@@ -36,6 +36,9 @@ typedef struct abut_update_args {
   abut_error_cause narrow_cause; /* with which a narrow box fails, or 0 if it is allowed */
   uint64_t condition; /* CUDA's handle of the graph node that holds the rebuild, if there is one */
   bool has_condition;
+  /* These members serve a rank of a domain, whose ghosts only their owners check. */
+  bool rebuilds_on_removal;
+  double largest_radius;
 } abut_update_args;
 
 /* All the threads of a check share this struct. */
@@ -69,7 +72,7 @@ ABUT_INLINE void abut_begin_check(const abut_update_args *args, abut_update_chec
   check->live = particles->live_count ? *particles->live_count : (int32_t)particles->count;
   check->has_columns = abut_has_attributes(&args->reference);
   check->is_due = !is_valid || box_error || check->live < 0 || check->live > particles->count;
-  abut_set_up_skin(args->params, &args->bound, &check->skin);
+  abut_set_up_skin(args->params, &args->bound, args->largest_radius, &check->skin);
   const abut_skin *skin = &check->skin;
   const double farthest = args->params->extent + fabs(skin->max_displacement);
   const double safe =
@@ -155,6 +158,7 @@ ABUT_INLINE bool abut_needs_rebuild(const abut_update_args *args, const abut_upd
     const bool is_absent = role == ABUT_ROLE_INACTIVE;
     if (args->absent) args->absent[i] = is_absent;
     if (is_absent && old_role != role) {
+      if (args->rebuilds_on_removal) return true;
       abut_raise_flag(&args->current->has_absent);
       if (i >= check->live) abut_raise_flag(&args->params->has_fewer_live);
     }

@@ -2,6 +2,7 @@
 #ifndef ABUT_CORE_RUNTIME_ATOMICS_H
 #define ABUT_CORE_RUNTIME_ATOMICS_H
 
+#include "core/runtime/bits.h"
 #include <abut/detail/compiler.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -50,6 +51,12 @@ ABUT_INLINE void abut_atomic_max(uint64_t *word, uint64_t value) {
                                                       __ATOMIC_RELAXED)) {
   }
 #endif
+}
+
+/* Raises a word that holds the abut_ordered_bits of a maximum. Most values leave it as it is. */
+ABUT_INLINE void abut_raise_maximum(uint64_t *bound, double value) {
+  const uint64_t bits = abut_ordered_bits(value);
+  if (bits > abut_atomic_load(bound)) abut_atomic_max(bound, bits);
 }
 
 /* Sets a flag that many threads may set at once. */

@@ -78,4 +78,14 @@ ABUT_INLINE uint64_t abut_mix64(uint64_t value) {
   return value ^ value >> 32;
 }
 
+/* Maps doubles to integers above 0 that are in the same order. The second function undoes it. */
+ABUT_INLINE uint64_t abut_ordered_bits(double value) {
+  const uint64_t bits = abut_bits_of(value), sign = UINT64_C(1) << 63;
+  return bits & sign ? ~bits : bits | sign;
+}
+ABUT_INLINE double abut_ordered_value(uint64_t bits) {
+  const uint64_t sign = UINT64_C(1) << 63;
+  return abut_double_of(bits & sign ? bits ^ sign : ~bits);
+}
+
 #endif

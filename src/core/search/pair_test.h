@@ -44,6 +44,12 @@ ABUT_INLINE bool abut_is_positive(const double v[3]) {
   return v[0] != 0 ? v[0] > 0 : v[1] != 0 ? v[1] > 0 : v[2] > 0;
 }
 
+/* Returns true if a pair is listed by the owner of the first of its ids. The owner of the lower id
+ * lists a pair whose ids have an odd sum, which shares the work evenly. */
+ABUT_INLINE bool abut_lists_pair(int64_t id, int64_t other) {
+  return (id < other) == (((uint64_t)id ^ (uint64_t)other) & 1);
+}
+
 /* Applies ABUT_GHOSTS_ONCE. Returns 1 if this rank lists the pair and 0 if not. For a particle and
  * a ghost with the same id it returns -1, and the direction of the vector between them decides. */
 ABUT_INLINE int abut_owns_ghost_pair(const abut_search_args *args, int32_t i, int32_t j) {
@@ -52,10 +58,7 @@ ABUT_INLINE int abut_owns_ghost_pair(const abut_search_args *args, int32_t i, in
   if (!to_ghost && abut_get_role(&args->queries, i) != ABUT_ROLE_GHOST) return 1;
   const int64_t from = abut_get_id(&args->queries, i), to = abut_get_id(grid, j);
   if (from == to) return -1;
-  /* The owner of the lower id lists a pair whose ids have an odd sum, which shares the work
-   * evenly. */
-  const bool owns_lower = (from < to) == to_ghost, odd = ((uint64_t)from ^ (uint64_t)to) & 1;
-  return owns_lower == odd;
+  return abut_lists_pair(from, to) == to_ghost;
 }
 
 /* Applies the pair rule, and returns a row mask. Each direction has its own test, since a gather

@@ -519,6 +519,7 @@ static void record_search(const search *s) {
   s->result->step.stream = s->call->stream;
   s->result->list = s->list;
   s->result->rule = s->args.rule;
+  s->result->ghosts_once = s->args.ghosts_once;
   s->result->is_updated = false;
   s->result->updated_tracker = NULL;
 }

@@ -107,21 +107,6 @@ ABUT_INLINE void abut_publish_tree(const abut_order_args *args, int64_t unused_i
   params->reach = 1;
 }
 
-/* Maps doubles to integers above 0 that are in the same order. The second function undoes it. */
-ABUT_INLINE uint64_t abut_ordered_bits(double value) {
-  const uint64_t bits = abut_bits_of(value), sign = UINT64_C(1) << 63;
-  return bits & sign ? ~bits : bits | sign;
-}
-ABUT_INLINE double abut_ordered_value(uint64_t bits) {
-  const uint64_t sign = UINT64_C(1) << 63;
-  return abut_double_of(bits & sign ? bits ^ sign : ~bits);
-}
-
-ABUT_INLINE void abut_widen_bounds(uint64_t *bound, double value) {
-  const uint64_t bits = abut_ordered_bits(value);
-  if (bits > abut_atomic_load(bound)) abut_atomic_max(bound, bits);
-}
-
 /* Adds the particles of one node of level 1 to the bounds of their segments. */
 ABUT_INLINE void abut_measure_segments(const abut_order_args *args, int64_t node) {
   const abut_tree *tree = &args->members.tree;
@@ -140,8 +125,8 @@ ABUT_INLINE void abut_measure_segments(const abut_order_args *args, int64_t node
     if (low[0] > high[0]) continue;
     abut_segment_bounds *bounds = &args->bounds[segment / ABUT_TREE_WIDTH];
     ABUT_EACH_AXIS(k) {
-      abut_widen_bounds(&bounds->high[k], high[k]);
-      abut_widen_bounds(&bounds->negated_low[k], -low[k]);
+      abut_raise_maximum(&bounds->high[k], high[k]);
+      abut_raise_maximum(&bounds->negated_low[k], -low[k]);
     }
   }
 }

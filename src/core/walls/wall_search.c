@@ -199,7 +199,8 @@ void abut_run_wall_search(abut_call *call, const abut_wall_request *request) {
   result->step.stream = call->stream;
   result->list = s.pass.list;
   if (call->status == ABUT_ERROR_MEMORY) abut_result_fail_for_memory(call, result);
-  if (tracker) abut_track_walls(call, &s.pass, result, tracker);
+  result->wall_ids = s.pass.particles.ids;
+  if (tracker) abut_track_walls(call, &request->search);
   abut_end_staging(call, &result->store, &request->particles);
   /* A tracker takes on any failure of the search, and may add one of its own. */
   abut_finish_step(call, tracker ? &tracker->step : &result->step);

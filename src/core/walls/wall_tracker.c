@@ -8,6 +8,7 @@
 #include "core/runtime/step_handle.h"
 #include "core/runtime/timer.h"
 #include "core/walls/wall_match_kernels.h"
+#include "core/walls/walls.h"
 #include <abut/detail/compiler.h>
 #include <inttypes.h>
 #include <stdbool.h>
@@ -45,6 +46,7 @@ static void enqueue(abut_call *call, abut_tracker *tracker, const abut_wall_trac
   ABUT_ONCE(call, abut_begin_wall_track, args);
   ABUT_FOR_EACH(call, abut_enter_wall_slot, args, abut_up_to(slots, &state->max_slots));
   ABUT_FOR_EACH(call, abut_match_wall_contacts, args, abut_up_to(slots, &state->slots));
+  abut_prepare_commit(call, tracker);
   abut_enqueue_events(call, tracker);
   if (args->ids || call->dry_run) ABUT_ONCE(call, abut_share_wall_failure, args);
   /* The summary's count is 0 after a failure, so the rows then stay as they are. */
@@ -59,22 +61,27 @@ static void enqueue(abut_call *call, abut_tracker *tracker, const abut_wall_trac
     ABUT_FOR_EACH(call, abut_carry_row, &carry, abut_up_to(slots, &state->summary.count));
 }
 
-void abut_track_walls(abut_call *call, const abut_wall_pass *pass, const abut_result *result,
-                      abut_tracker *tracker) {
+abut_wall_track_args abut_prepare_wall_track(abut_call *call, const abut_wall_search *search) {
+  const abut_result *result = search->result;
+  abut_tracker *tracker = search->tracker;
   int64_t slots = tracker->allocated_slots;
   if (!tracker->step.reserved)
     tracker->args.capacity = slots =
         ABUT_MAX(result->host_state.summary.count, tracker->host_state.previous_count);
-  tracker->args.list = pass->list;
+  tracker->args.list = result->list;
   abut_wall_track_args args = prepare(call, tracker, slots);
   if (call->status == ABUT_ERROR_MEMORY)
     abut_drop_events(call, tracker, abut_error_flag(ABUT_CAUSE_MEMORY, -1));
-  if (!abut_ok(call)) return;
+  args.ids = result->wall_ids;
+  args.merging_cosine = search->walls->set.merging_cosine;
+  return args;
+}
 
-  tracker->step.stream = call->stream;
-  args.ids = pass->particles.ids;
-  args.merging_cosine = pass->walls.set.merging_cosine;
-  enqueue(call, tracker, &args);
+void abut_track_walls(abut_call *call, const abut_wall_search *search) {
+  const abut_wall_track_args args = abut_prepare_wall_track(call, search);
+  if (!abut_ok(call)) return;
+  search->tracker->step.stream = call->stream;
+  enqueue(call, search->tracker, &args);
 }
 
 void abut_reserve_wall_tracker(abut_call *call, int64_t particles, int64_t capacity,

@@ -5,14 +5,16 @@
 #include "core/history/tracker.h"
 #include "core/list/result.h"
 #include "core/runtime/call.h"
-#include "core/walls/wall_pass.h"
+#include "core/walls/wall_match_kernels.h"
 #include <abut/abut.h>
 #include <stdint.h>
 
-/* Enqueues the tracking of the search that `pass` has just ended, and the carrying of the history.
+/* Enqueues the tracking of a search that has just ended, and the carrying of the history.
  */
-void abut_track_walls(abut_call *call, const abut_wall_pass *pass, const abut_result *result,
-                      abut_tracker *tracker);
+void abut_track_walls(abut_call *call, const abut_wall_search *search);
+
+/* Allocates all that abut_track_walls needs, and enqueues nothing. */
+abut_wall_track_args abut_prepare_wall_track(abut_call *call, const abut_wall_search *search);
 
 void abut_reserve_wall_tracker(abut_call *call, int64_t particles, int64_t capacity,
                                abut_tracker *tracker);
