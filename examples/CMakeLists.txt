@@ -9,14 +9,14 @@ add_example(first first.c)
 add_example(spheres spheres.c)
 add_example(lennard-jones lennard_jones.c)
 
-add_library(drum-mesh OBJECT dem/drum_mesh.c)
+add_library(drum-mesh OBJECT dem/drum_mesh.c dem/drum_scene.c)
 target_link_libraries(drum-mesh PUBLIC abut::abut abut_stl)
 
 # These programs are written once, and linked with each back end's loops. The programs in dem/ share
 # one time step.
 function(add_simulations suffix loops)
   add_library(example-backend${suffix} OBJECT backend/${loops})
-  add_library(dem-step${suffix} OBJECT dem/simulation.c dem/${loops})
+  add_library(dem-step${suffix} OBJECT dem/handles.c dem/simulation.c dem/${loops})
   target_link_libraries(example-backend${suffix} PRIVATE abut::abut)
   target_link_libraries(dem-step${suffix} PRIVATE abut::abut)
   add_example(pour${suffix} dem/pour.c)
@@ -29,6 +29,13 @@ function(add_simulations suffix loops)
   target_link_libraries(drum${suffix} PRIVATE drum-mesh)
   target_link_libraries(wall-checks${suffix} PRIVATE drum-mesh)
   target_compile_definitions(drum${suffix} PRIVATE _POSIX_C_SOURCE=200809L)
+  if(TARGET abut::mpi)
+    add_example(drum-mpi${suffix}
+      dem/ranks/balance.c dem/ranks/checkpoint.c dem/ranks/drum.c dem/ranks/slab.c)
+    target_link_libraries(drum-mpi${suffix}
+      PRIVATE abut::mpi drum-mesh example-backend${suffix} dem-step${suffix})
+    target_compile_definitions(drum-mpi${suffix} PRIVATE _POSIX_C_SOURCE=200809L)
+  endif()
   add_example(dam-break${suffix} dam_break/main.c dam_break/simulation.c dam_break/${loops})
   target_link_libraries(dam-break${suffix} PRIVATE example-backend${suffix})
 endfunction()

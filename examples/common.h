@@ -39,7 +39,7 @@ static inline void exit_with_error(const abut_error *error) {
 }
 
 static inline void *zeros(size_t count, size_t size) {
-  void *memory = calloc(count, size);
+  void *memory = calloc(count ? count : 1, size);
   if (memory) return memory;
   perror("calloc");
   exit(1);

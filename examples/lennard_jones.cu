@@ -108,7 +108,7 @@ void create_list(simulation &sim) {
 
 energies total_energies(const md_state &md) {
   std::vector<energies> each(ATOMS);
-  backend_download(each.data(), md.atom_energies, ATOMS, sizeof(energies));
+  backend_copy(each.data(), md.atom_energies, ATOMS, sizeof(energies));
   energies total{};
   for (const energies &own : each) {
     total.potential += own.potential;

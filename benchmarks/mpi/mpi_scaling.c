@@ -1,9 +1,10 @@
 /* This program measures the weak scaling of abut_mpi_build plus abut_mpi_search, for a half list.
  *
- *     mpiexec -n 16 mpi_scaling [--count N] [--steps N] [--periodic] [--cuda] [--check]
+ *     mpiexec -n 16 mpi_scaling [--count N] [--steps N] [--threads N] [--periodic] [--cuda]
+ *                               [--check]
  *
- * Each rank owns a cube of the `granular` scene: N float32 particles at random, in random order,
- * with six neighbours each. It runs on 1, 2, 4, ... of the ranks in turn, one thread each, while
+ * Each rank owns a cube of the `granular` scene: N float32 particles at random, in cell order,
+ * with six neighbours each. It runs on 1, 2, 4, ... of the ranks in turn, while
  * the others sleep. Times are medians over the steps of the slowest rank's time.
  *
  * `alone` is the plain library on each rank's own particles, on all of those ranks at once. Its
@@ -21,7 +22,7 @@
 enum { WARM_UP = 2, MAX_STEPS = 1000 };
 
 typedef struct settings {
-  int64_t count, steps;
+  int64_t count, steps, threads;
   bool periodic, cuda, check;
 } settings;
 
@@ -81,6 +82,16 @@ static void make_cube(cube *c, const settings *s, int ranks, int first, int coun
                                   .ids = c->ids};
 }
 
+static void put_in_cell_order(cube *c) {
+  const abut_grid_options options = {.size = sizeof options, .threads = 1};
+  const abut_particle_array arrays[] = {{c->x, sizeof *c->x}, {c->ids, sizeof *c->ids}};
+  abut_grid *grid;
+  CHECK(abut_grid_create(&options, &grid, &error));
+  CHECK(abut_build(grid, &c->particles, &reach, &error));
+  CHECK(abut_reorder(grid, arrays, 2, &error));
+  abut_grid_destroy(grid);
+}
+
 static void free_cube(cube *c) {
   free(c->x);
   free(c->ids);
@@ -124,7 +135,7 @@ static timing measure(const settings *s, const cube *own, abut_mpi_domain *domai
     CHECK(abut_mpi_build(domain, &own->particles, &reach, &error));
     CHECK(abut_mpi_search(domain, NULL, result, &error));
     step[n] = MPI_Wtime() - start;
-    CHECK(abut_mpi_get_halo(domain, &halo, &error));
+    CHECK(abut_mpi_view_halo(domain, &halo, &error));
     exchange[n] = halo.seconds;
   }
   timing t = {.pairs = pairs_in(result), .max_ghosts = halo.ghost_count};
@@ -139,13 +150,14 @@ static timing measure(const settings *s, const cube *own, abut_mpi_domain *domai
 static timing run(const settings *s, MPI_Comm comm, int rank, int ranks) {
   abut_grid_options options = {.size = sizeof options,
                                .backend = s->cuda ? ABUT_BACKEND_CUDA : ABUT_BACKEND_CPU,
-                               .threads = 1};
+                               .threads = (int32_t)s->threads};
   abut_mpi_domain *domain;
   abut_result *result;
   CHECK(abut_mpi_create(comm, &options, &domain, &error));
   CHECK(abut_result_create(abut_mpi_grid(domain), NULL, &result, &error));
   cube c;
   make_cube(&c, s, ranks, rank, 1);
+  put_in_cell_order(&c);
   timing t = measure(s, &c, domain, result, comm);
   free_cube(&c);
   if (s->check && rank == 0) {
@@ -168,12 +180,14 @@ static void sleep_until_all_arrive(void) {
 }
 
 static settings parse(int argc, char **argv) {
-  settings s = {.count = 1000000, .steps = 11};
+  settings s = {.count = 1000000, .steps = 11, .threads = 1};
   for (int k = 1; k < argc; k++) {
     if (strcmp(argv[k], "--count") == 0 && k + 1 < argc)
       s.count = (int64_t)fmin(fmax(strtod(argv[++k], NULL), 0), 1e9);
     else if (strcmp(argv[k], "--steps") == 0 && k + 1 < argc)
       s.steps = strtol(argv[++k], NULL, 10);
+    else if (strcmp(argv[k], "--threads") == 0 && k + 1 < argc)
+      s.threads = strtol(argv[++k], NULL, 10);
     else if (strcmp(argv[k], "--periodic") == 0)
       s.periodic = true;
     else if (strcmp(argv[k], "--cuda") == 0)
@@ -181,7 +195,8 @@ static settings parse(int argc, char **argv) {
     else if (strcmp(argv[k], "--check") == 0)
       s.check = true;
     else
-      require(false, "the options are --count N, --steps N, --periodic, --cuda and --check");
+      require(false,
+              "the options are --count N, --steps N, --threads N, --periodic, --cuda and --check");
   }
   require(s.count > 0 && s.steps > 0 && s.steps <= MAX_STEPS, "--count or --steps is out of range");
   return s;

@@ -17,11 +17,12 @@ typedef struct backend_info {
 
 backend_info backend(void);
 
-/* Returns a copy of a host array, in the back end's memory. */
+/* These return a new array in the back end's memory: one of zeros, or a copy of a host array. */
+void *backend_zeros(size_t count, size_t size);
 void *backend_upload(const void *array, size_t count, size_t size);
 
-/* Waits for the work so far, and copies an array to the host. */
-void backend_download(void *to, const void *array, size_t count, size_t size);
+/* Waits for the work so far, and copies an array. Each side is in either memory. */
+void backend_copy(void *to, const void *array, size_t count, size_t size);
 void backend_free(void *array);
 
 /* Adds the clock's reading in nanoseconds, times `sign`, to a sum in the back end's memory, once

@@ -6,12 +6,14 @@ backend_info backend(void) {
   return (backend_info){.kind = ABUT_BACKEND_CPU, .memory = ABUT_MEMORY_HOST};
 }
 
+void *backend_zeros(size_t count, size_t size) { return zeros(count, size); }
+
 void *backend_upload(const void *array, size_t count, size_t size) {
   return memcpy(zeros(count, size), array, count * size);
 }
 
-void backend_download(void *to, const void *array, size_t count, size_t size) {
-  memcpy(to, array, count * size);
+void backend_copy(void *to, const void *array, size_t count, size_t size) {
+  if (count) memcpy(to, array, count * size);
 }
 
 void backend_free(void *array) { free(array); }

@@ -14,17 +14,22 @@ backend_info backend(void) {
   return info;
 }
 
+void *backend_zeros(size_t count, size_t size) {
+  cudaStream_t const work = stream();
+  void *array;
+  check_cuda(cudaMalloc(&array, count * size));
+  check_cuda(cudaMemsetAsync(array, 0, count * size, work));
+  return array;
+}
+
 void *backend_upload(const void *array, size_t count, size_t size) {
-  const cudaStream_t work = stream();
-  void *copy;
-  check_cuda(cudaMalloc(&copy, count * size));
-  check_cuda(cudaMemcpyAsync(copy, array, count * size, cudaMemcpyHostToDevice, work));
-  check_cuda(cudaStreamSynchronize(work));
+  void *copy = backend_zeros(count, size);
+  backend_copy(copy, array, count, size);
   return copy;
 }
 
-void backend_download(void *to, const void *array, size_t count, size_t size) {
-  check_cuda(cudaMemcpyAsync(to, array, count * size, cudaMemcpyDeviceToHost, stream()));
+void backend_copy(void *to, const void *array, size_t count, size_t size) {
+  check_cuda(cudaMemcpyAsync(to, array, count * size, cudaMemcpyDefault, stream()));
   check_cuda(cudaStreamSynchronize(stream()));
 }
 

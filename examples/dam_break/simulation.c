@@ -61,8 +61,8 @@ void simulation_advance(simulation *sim, int64_t last, snapshot *state) {
   state->step = last;
   state->seconds += seconds_now() - start;
   state->abut_seconds = sim->abut_seconds;
-  backend_download(state->positions, sim->w.positions, count, sizeof(point));
-  backend_download(state->states, sim->w.states, count, sizeof(particle_state));
+  backend_copy(state->positions, sim->w.positions, count, sizeof(point));
+  backend_copy(state->states, sim->w.states, count, sizeof(particle_state));
 }
 
 void simulation_destroy(simulation *sim) {

@@ -10,6 +10,7 @@ extern "C" {
 #endif
 
 void run_move_grains(const dem_state *w);
+void run_clear_ghosts(const dem_state *w);
 void run_apply_contacts(const dem_state *w);
 void run_apply_wall_contacts(const dem_state *w);
 void run_end_step(const dem_state *w);

@@ -1,6 +1,5 @@
 /* This file models grains and one wall, with linear springs, dashpots and Coulomb friction. The
- * CPU's loops and the GPU's kernels both call move_grain, apply_contact, apply_wall_contact and
- * end_step. */
+ * CPU's loops and the GPU's kernels both call its functions. */
 #ifndef DEM_PHYSICS_H
 #define DEM_PHYSICS_H
 
@@ -40,6 +39,7 @@ typedef struct dem_state {
   dem_params params;
   step_counters *now;
   grain *grains;
+  int64_t ghost_count;             /* Over MPI, ghosts follow the rank's `params.count` grains. */
   int64_t capacity, wall_capacity; /* The two lists have room for this many entries. */
   abut_pairs pairs, wall_contacts;
   abut_geometry_view geometry;
@@ -98,6 +98,12 @@ PHYSICS void move_grain(const dem_state *w, int64_t i) {
   g->force = vec_of(0, 0, -params->gravity / g->inverse_mass);
   g->torque = vec_of(0, 0, 0);
   g->contacts = 0;
+}
+
+/* A ghost collects only the loads of this rank's contacts, which then go to its owner. */
+PHYSICS void clear_ghost(const dem_state *w, int64_t ghost) {
+  grain *g = &w->grains[w->params.count + ghost];
+  g->force = g->torque = vec_of(0, 0, 0);
 }
 
 /* A step applies its loads only if neither list has overflowed. */

@@ -2,15 +2,13 @@
 #include "simulation.h"
 
 #include "../backend/backend.h"
+#include "handles.h"
 #include "loops.h"
 
 #include <inttypes.h>
 
 /* The host looks for an overflow after each batch of steps, and reorders after some of them. */
 enum { BATCH_STEPS = 100, REORDER_STEPS = 10 * BATCH_STEPS };
-
-/* The margin is the skin. A wider one means fewer rebuilds, but more pairs that do not touch. */
-static const abut_reach reach = {.size = sizeof reach, .kind = ABUT_REACH_CONTACT, .margin = 0.5};
 
 struct simulation {
   dem_state w;
@@ -20,7 +18,6 @@ struct simulation {
   abut_grid *grid;
   abut_result *list;
   abut_tracker *tracker;
-  abut_walls *walls;
   abut_wall_search wall_search; /* It holds the list and the tracker of the wall contacts. */
   abut_search_options options;
   recorded_step *step;
@@ -90,7 +87,7 @@ static int64_t room_needed(abut_result *list) {
 
 static abut_summary summary_of(const abut_pairs *view) {
   abut_summary summary;
-  backend_download(&summary, view->summary, 1, sizeof summary);
+  backend_copy(&summary, view->summary, 1, sizeof summary);
   return summary;
 }
 
@@ -118,38 +115,13 @@ static void reorder(simulation *sim) {
   CLOCKED(sim, abut_reorder(sim->grid, arrays, 2, &error));
 }
 
-/* A sorted list makes the CPU's sums, and so its whole run, the same on any number of threads. A
- * grain's wall contacts need no sorting, since they always come in the same order. */
-static void create_pair_handles(simulation *sim) {
-  const abut_grid_options where = {
-      .size = sizeof where, .backend = backend().kind, .stream = backend().stream};
-  const abut_result_options wanted = {
-      .size = sizeof wanted, .flags = where.backend == ABUT_BACKEND_CPU ? ABUT_LIST_SORTED : 0};
-  /* A spring changes sign if its two grains change places in the list. */
-  const abut_tracker_options springs = {.size = sizeof springs,
-                                        .flags = ABUT_TRACK_UPDATES | ABUT_TRACK_REPORTED,
-                                        .row_bytes = sizeof(vec),
-                                        .signed_count = 3,
-                                        .type = ABUT_FLOAT64};
+static void create_handles(simulation *sim, const abut_wall *wall) {
+  const abut_grid_options where = grid_options();
   CHECK(abut_grid_create(&where, &sim->grid, &error));
-  CHECK(abut_result_create(sim->grid, &wanted, &sim->list, &error));
-  CHECK(abut_tracker_create(sim->grid, &springs, &sim->tracker, &error));
   CHECK(abut_grid_reserve(sim->grid, &sim->particles, &reach, &error));
-}
-
-static void create_wall_handles(simulation *sim, const abut_wall *wall) {
-  const abut_wall ground = {.size = sizeof ground, .kind = ABUT_WALL_PLANE, .direction = {0, 0, 1}};
-  const abut_walls_options set = {.size = sizeof set, .walls = wall ? wall : &ground, .count = 1};
-  const abut_result_options wanted = {.size = sizeof wanted, .layout = ABUT_LAYOUT_WALL_CONTACTS};
-  const abut_tracker_options springs = {
-      .size = sizeof springs, .flags = ABUT_TRACK_WALLS, .row_bytes = sizeof(vec)};
-  CHECK(abut_walls_create(sim->grid, &set, &sim->walls, &error));
-  sim->wall_search = (abut_wall_search){.size = sizeof(abut_wall_search),
-                                        .walls = sim->walls,
-                                        .poses = sim->w.now->wall_pose[0],
-                                        .pose_memory = backend().memory};
-  CHECK(abut_result_create(sim->grid, &wanted, &sim->wall_search.result, &error));
-  CHECK(abut_tracker_create(sim->grid, &springs, &sim->wall_search.tracker, &error));
+  sim->list = create_list(sim->grid);
+  sim->tracker = create_tracker(sim->grid);
+  sim->wall_search = create_wall_search(sim->grid, wall, sim->w.now);
   sim->options = (abut_search_options){.size = sizeof sim->options, .walls = &sim->wall_search};
 }
 
@@ -164,33 +136,17 @@ static int64_t *upload_ids(size_t count) {
 simulation *simulation_create(const dem_params *params, const grain *grains,
                               const abut_wall *wall) {
   const size_t count = (size_t)params->count;
-  const step_counters start = {.live = params->layer_size,
-                               .wall_pose = {{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
   simulation *sim = zeros(1, sizeof *sim);
-  *sim = (simulation){.w = {.params = *params,
-                            .now = backend_upload(&start, 1, sizeof start),
-                            .grains = backend_upload(grains, count, sizeof *grains),
-                            .pairs = {.size = sizeof(abut_pairs)},
-                            .wall_contacts = {.size = sizeof(abut_pairs)},
-                            .events = {.size = sizeof(abut_events)},
-                            .wall_events = {.size = sizeof(abut_events)}},
+  *sim = (simulation){.w = first_state(params),
                       .ids = upload_ids(count),
                       .box = {params->side, 0, 0, 0, params->side},
                       .grains_by_id = zeros(count, sizeof *grains)};
-  sim->particles =
-      (abut_particles){.size = sizeof(abut_particles),
-                       .count = params->count,
-                       .live_count = &sim->w.now->live,
-                       .memory = backend().memory,
-                       .x = &sim->w.grains->position,
-                       .stride = sizeof(grain),
-                       .radii = &sim->w.grains->radius,
-                       .radius_stride = sizeof(grain),
-                       .ids = sim->ids,
-                       .periodic = params->side > 0 ? ABUT_PERIODIC_X | ABUT_PERIODIC_Y : 0,
-                       .box = sim->box};
-  create_pair_handles(sim);
-  create_wall_handles(sim, wall);
+  sim->w.grains = backend_upload(grains, count, sizeof *grains);
+  sim->particles = particles_of(sim->w.grains, sim->ids, params->count);
+  sim->particles.live_count = &sim->w.now->live;
+  sim->particles.periodic = params->side > 0 ? ABUT_PERIODIC_X | ABUT_PERIODIC_Y : 0;
+  sim->particles.box = sim->box;
+  create_handles(sim, wall);
   reserve_pairs(sim, 1);
   reserve_wall_contacts(sim, 1);
   sim->step = record_step(step, sim);
@@ -201,8 +157,8 @@ static snapshot take_snapshot(simulation *sim, step_counters now) {
   const size_t live = (size_t)now.live;
   grain *grains = zeros(live, sizeof *grains);
   int64_t *ids = zeros(live, sizeof *ids), contact_ends = 0;
-  backend_download(grains, sim->w.grains, live, sizeof *grains);
-  backend_download(ids, sim->ids, live, sizeof *ids);
+  backend_copy(grains, sim->w.grains, live, sizeof *grains);
+  backend_copy(ids, sim->ids, live, sizeof *ids);
   for (size_t i = 0; i < live; i++) {
     sim->grains_by_id[ids[i]] = grains[i];
     contact_ends += grains[i].contacts;
@@ -218,13 +174,13 @@ static snapshot take_snapshot(simulation *sim, step_counters now) {
 snapshot simulation_advance(simulation *sim, int64_t steps) {
   const double start = seconds_now();
   step_counters now;
-  backend_download(&now, sim->w.now, 1, sizeof now);
+  backend_copy(&now, sim->w.now, 1, sizeof now);
   for (const int64_t last = now.step + steps; now.step < last;) {
     const int64_t batch = BATCH_STEPS - now.step % BATCH_STEPS, left = last - now.step;
     const int64_t first = now.step;
     replay_step(sim->step, batch < left ? batch : left);
     finish_batch(sim);
-    backend_download(&now, sim->w.now, 1, sizeof now);
+    backend_copy(&now, sim->w.now, 1, sizeof now);
     sim->costs.particle_steps += (double)(now.step - first) * now.live;
     if (!now.is_stalled && now.step % REORDER_STEPS == 0) reorder(sim);
   }
@@ -234,9 +190,7 @@ snapshot simulation_advance(simulation *sim, int64_t steps) {
 
 void simulation_destroy(simulation *sim) {
   destroy_step(sim->step);
-  abut_tracker_destroy(sim->wall_search.tracker);
-  abut_result_destroy(sim->wall_search.result);
-  abut_walls_destroy(sim->walls);
+  destroy_wall_search(&sim->wall_search);
   abut_tracker_destroy(sim->tracker);
   abut_result_destroy(sim->list);
   abut_grid_destroy(sim->grid);

@@ -1,7 +1,5 @@
 # abut::mpi and abut::mpi_static: a separate library, on the public API and api/private.h.
 
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI QUIET COMPONENTS C)
 if(NOT MPI_C_FOUND)
   message(STATUS "abut: MPI was not found, so the MPI library is off")
   return()
@@ -32,12 +30,3 @@ target_link_libraries(abut_mpi_static PUBLIC abut::static)
 abut_set_abi(abut_mpi)
 set_target_properties(abut_mpi PROPERTIES INSTALL_RPATH $ORIGIN
   INSTALL_RPATH_USE_LINK_PATH ON) # on a cluster, MPI is seldom where the loader looks
-
-if(ABUT_BENCHMARKS) # here, since it needs MPI and not Google Benchmark
-  add_executable(mpi_scaling ${PROJECT_SOURCE_DIR}/benchmarks/mpi/mpi_scaling.c)
-  target_compile_definitions(mpi_scaling PRIVATE _POSIX_C_SOURCE=200809L)
-  target_link_libraries(mpi_scaling PRIVATE abut::mpi m)
-endif()
-if(ABUT_TESTS) # from here, since MPI was found in this directory
-  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/mpi ${PROJECT_BINARY_DIR}/tests/mpi)
-endif()

@@ -60,7 +60,8 @@ static abut_status create_locally(const abut_grid_options *options, abut_mpi_dom
   if (!d) return call.status;
   d->ctx = ctx;
   d->self = self;
-  d->steps = (uint64_t)(uintptr_t)d << 16; /* A tracker may pass from one domain to another. */
+  /* No tracker has this step: neither a restored one, nor one that has served another domain. */
+  d->steps = d->built_step = d->carried_step = (uint64_t)(uintptr_t)d << 16;
   return ABUT_OK;
 }
 

@@ -26,7 +26,19 @@ add_symbols_test(mpi.exported_symbols abut_mpi exported_symbols.txt mpi)
 
 if(TARGET mpi_scaling) # fails if the ranks' total differs from that of a single process
   add_mpi_test(scaling 4 "" mpi_scaling --count 5000 --steps 1 --check)
+  add_mpi_test(dem 2 "" mpi_dem -n 2000 -l 1)
 endif()
+
+foreach(drum drum-mpi drum-mpi-cuda)
+  if(TARGET ${drum})
+    add_test(NAME mpi.${drum} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/drum.sh $<TARGET_FILE:${drum}>
+             ${MPIEXEC_EXECUTABLE} ${MPIEXEC_PREFLAGS} ${MPIEXEC_NUMPROC_FLAG})
+    string(REPLACE "-cuda" ";gpu" labels ${drum})
+    string(REPLACE "drum-" "" labels "${labels}")
+    set_tests_properties(mpi.${drum} PROPERTIES
+      ENVIRONMENT "${environment}" LABELS "${labels}" PROCESSORS 3 SKIP_RETURN_CODE 77 TIMEOUT 600)
+  endif()
+endforeach()
 
 abut_extract_snippet(mpi c main ${CMAKE_CURRENT_BINARY_DIR}/manual.c)
 add_executable(mpi_example ${CMAKE_CURRENT_BINARY_DIR}/manual.c)

@@ -370,7 +370,13 @@ void a_checkpoint_restores_on_any_ranks(void) {
   count = move_checkpoint(&ids, 2 * sizeof *ids, &rows, count, restoring);
   wall_count = move_checkpoint(&contacts, sizeof *contacts, &wall_rows, wall_count, restoring);
 
-  create_trackers(r, p);
+  if (one_in(2)) {
+    create_trackers(r, p);
+  } else { /* This is a restart, whose domain has never been built. */
+    p->domain = new_domain((abut_grid_options){.index_base = r->base});
+    p->grid = abut_mpi_grid(p->domain);
+    create_handles(r, p);
+  }
   if (rank < restoring) {
     OK(abut_tracker_restore, p->tracker, ABUT_MEMORY_HOST, ids, count);
     OK(abut_tracker_restore_walls, p->walls.tracker, ABUT_MEMORY_HOST, contacts, wall_count);
