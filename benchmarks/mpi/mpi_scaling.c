@@ -83,7 +83,7 @@ static void make_cube(cube *c, const settings *s, int ranks, int first, int coun
 }
 
 static void put_in_cell_order(cube *c) {
-  const abut_grid_options options = {.size = sizeof options, .threads = 1};
+  const abut_grid_options options = {.size = sizeof options, .backend = ABUT_BACKEND_CPU};
   const abut_particle_array arrays[] = {{c->x, sizeof *c->x}, {c->ids, sizeof *c->ids}};
   abut_grid *grid;
   CHECK(abut_grid_create(&options, &grid, &error));
