@@ -35,7 +35,7 @@
 #include <stdint.h>
 
 #define ABUT_VERSION_MAJOR 1
-#define ABUT_VERSION_MINOR 0
+#define ABUT_VERSION_MINOR 1
 #define ABUT_VERSION_PATCH 0
 
 #if defined(__GNUC__)
