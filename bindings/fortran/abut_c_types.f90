@@ -15,7 +15,8 @@ module abut_c_types
   integer(c_int32_t), parameter :: ABUT_SORT_AUTO = 0, ABUT_SORT_RADIX = 1, &
     ABUT_SORT_COUNTING = 2
   integer(c_int32_t), parameter :: ABUT_ALLOCATOR_STREAM_ORDERED = 1
-  integer(c_int32_t), parameter :: ABUT_GRID_DEVICE = 1, ABUT_GRID_TIMED = 2, ABUT_GRID_VISITS = 4
+  integer(c_int32_t), parameter :: ABUT_GRID_DEVICE = 1, ABUT_GRID_TIMED = 2, ABUT_GRID_VISITS = 4, &
+    ABUT_GRID_CUDA_AWARE_MPI = 8
   integer(c_int32_t), parameter :: ABUT_FLOAT64 = 0, ABUT_FLOAT32 = 1
   integer(c_int32_t), parameter :: ABUT_MEMORY_HOST = 0, ABUT_MEMORY_DEVICE = 1
   integer(c_int32_t), parameter :: ABUT_PERIODIC_X = 1, ABUT_PERIODIC_Y = 2, &

@@ -189,7 +189,8 @@ void abut_mpi_begin_migration(context *ctx, abut_call *call, migration *m, abut_
 bool abut_mpi_end_migration(migration *m) {
   abut_tracker *tracker = m->tracker;
   if (tracker) tracker->before_commit = (abut_work){0};
-  if (!m->has_run) return abut_mpi_all_succeed_with_ghosts(&m->ctx->comm, m->call, m->first_ghost);
+  if (!tracker || !m->has_run)
+    return abut_mpi_all_succeed_with_ghosts(&m->ctx->comm, m->call, m->first_ghost);
   if (m->has_moves && (tracker->serves_updates || tracker->serves_walls))
     ABUT_FOR_EACH(m->call, abut_store_arrival, &m->arrivals, abut_exactly(m->moves.recv_count));
   return abut_ok(m->call);

@@ -78,7 +78,8 @@ static void rebuild(abut_mpi_domain *d, abut_call *call, const step *s, bool has
   const abut_search_options options = abut_mpi_local_options(&s->options);
   m->first_ghost = abut_mpi_first_ghost(d);
   m->has_restored = has_restored;
-  s->result->grid = NULL; /* This makes the update rebuild, even if no local particle has moved. */
+  /* This makes the update rebuild, even if no local particle has moved. */
+  if (s->result) s->result->grid = NULL;
   abut_mpi_begin_migration(&d->ctx, call, m, s->tracker);
   if (abut_ok(call))
     call->status = abut_update(d->ctx.grid, &d->local.view, &reach, &options, s->result, s->tracker,
