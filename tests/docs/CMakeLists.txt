@@ -43,13 +43,40 @@ add_test(NAME docs.references COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_D
          -P ${CMAKE_CURRENT_SOURCE_DIR}/references.cmake)
 set_tests_properties(docs.readme_is_the_example docs.references PROPERTIES LABELS docs)
 
-extract_all(simulator c abut_grid_create radius_stride stiffness abut_tracker_create abut_carry
-            abut_tracker_save abut_refresh exclusions queries abut_allocator)
-extract_all(profiling c abut_grid_statistics)
-add_docs_test(simulator simulator.c)
+# Builds a guide's program for the CPU from NAME.c, and for the GPU from that and NAME.cu.
+function(add_guide_tests name)
+  add_docs_test(${name} ${name}.c)
+  add_gpu_docs_test(${name}_cuda ${name}.c ${name}.cu)
+  if(ABUT_HAS_CUDA)
+    target_compile_definitions(docs_${name}_cuda PRIVATE ON_CUDA)
+  endif()
+endfunction()
 
-extract_all(molecular c ghost_count type_count excluded_ids abut_result_create)
+extract_all(dem c radius_stride abut_tracker_create apply_contact abut_walls_create
+            apply_wall_contact on_contact_ended abut_particle_array abut_grid_reserve)
+extract_all(dem cuda __global__ cudaStreamBeginCapture)
+extract_all(verlet c abut_tracker_restore)
+add_guide_tests(dem)
+
+extract_all(sph c abut_grid_create abut_reorder omp abut_search)
+extract_all(sph cuda __global__ cudaStreamBeginCapture)
+add_guide_tests(sph)
+target_link_libraries(docs_sph PRIVATE OpenMP::OpenMP_C)
+
+extract_all(molecular c ABUT_PERIODIC_XYZ abut_grid_create abut_update abut_reorder
+            abut_grid_reserve ghost_count type_count excluded_ids ABUT_LAYOUT_PADDED)
+extract_all(molecular cuda __global__ cudaStreamBeginCapture)
+add_guide_tests(md)
 add_docs_test(molecular molecular.c)
+
+extract_all(search c fprintf abut_grid_create radius_stride stiffness exclusions queries
+            abut_tracker_create abut_carry abut_tracker_save abut_refresh)
+extract_all(api c abut_allocator)
+extract_all(profiling c abut_grid_statistics)
+add_docs_test(search search.c)
+
+add_docs_test(features features.c)
+target_compile_definitions(docs_features PRIVATE PAGE="${PROJECT_SOURCE_DIR}/docs/features.md")
 
 extract_all(batches c system_offsets ABUT_REACH_NEAREST)
 add_docs_test(batches batches.c)
@@ -58,23 +85,10 @@ extract_all(walls c abut_walls_create stiffness raises abut_tracker_create abut_
             abut_update abut_grid_reserve)
 add_docs_test(walls walls.c)
 
-extract_all(visits c abut_grid_create omp abut_query_visitor abut_row_block abut_neighbours_of)
-extract_all(visits cuda sum_densities)
+extract_all(visits c omp abut_query_visitor abut_row_block abut_neighbours_of)
 add_docs_test(visits visits.c)
 target_link_libraries(docs_visits PRIVATE OpenMP::OpenMP_C)
-add_gpu_docs_test(visits_cuda visits.cu)
 
 extract_all(asynchrony c abut_grid_reserve cudaStreamBeginCapture abut_readback failure)
 extract_all(asynchrony cuda count_contacts)
 add_gpu_docs_test(asynchrony asynchrony.c kernel.cu)
-
-extract_all(verlet c abut_tracker_create radius_stride apply_contact on_contact_ended
-            abut_particle_array abut_grid_reserve abut_tracker_restore)
-extract_all(verlet cuda __global__ cudaStreamBeginCapture)
-add_docs_test(verlet verlet.c)
-if(ABUT_HAS_CUDA)
-  add_docs_test(verlet_cuda verlet.c verlet.cu)
-  target_compile_definitions(docs_verlet_cuda PRIVATE ON_CUDA)
-  target_link_libraries(docs_verlet_cuda PRIVATE CUDA::cudart_static)
-  set_tests_properties(docs.verlet_cuda PROPERTIES LABELS "docs;gpu" SKIP_RETURN_CODE 77)
-endif()

@@ -1,4 +1,5 @@
-/* Runs the C blocks of molecular.md on a line of three owned atoms and two ghosts. */
+/* Runs the blocks of molecular.md that add options to a list, on a line of three owned atoms and
+ * two ghosts. */
 #include "expect.h"
 
 static double potential(int64_t i, int32_t j, double distance) {
@@ -24,7 +25,7 @@ int main(void) {
 
 #include "molecular/excluded_ids.inc"
 
-#include "molecular/abut_result_create.inc"
+#include "molecular/ABUT_LAYOUT_PADDED.inc"
   EXPECT(pairs.rows == owned && pairs.count == 6);
   EXPECT(energy[0] == (22 + 42.5) / 2 && energy[1] == 121 + 132 && energy[2] == 202 / 2.0 + 211);
   abut_result_destroy(result);

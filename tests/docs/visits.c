@@ -52,8 +52,13 @@ int main(void) {
   const abut_particles particles = {
       .size = sizeof particles, .count = COUNT, .x = x, .box = box, .periodic = ABUT_PERIODIC_XYZ};
   const abut_reach reach = {.size = sizeof reach, .cutoff = 1};
-  const int32_t backend = ABUT_BACKEND_CPU;
-#include "visits/abut_grid_create.inc"
+  const abut_grid_options options = {
+      .size = sizeof options, .backend = ABUT_BACKEND_CPU, .flags = ABUT_GRID_VISITS};
+  abut_grid *grid;
+  abut_visitor visitor;
+  CHECK(abut_grid_create(&options, &grid, &error));
+  CHECK(abut_build(grid, &particles, &reach, &error));
+  CHECK(abut_grid_visitor(grid, &visitor, &error));
   sums_by_macro(visitor);
   sums_at_probes(grid, options, reach);
   sums_by_rows(grid);

@@ -22,7 +22,7 @@ def blocks_of(page):
     "block",
     [
         pytest.param(block, id=f"{page}-{n}", marks=[pytest.mark.gpu] if "cuda" in block else [])
-        for page in ("python", "batches", "atomistic")
+        for page in ("../README", "python", "batches", "atomistic")
         for n, block in enumerate(blocks_of(page))
     ],
 )

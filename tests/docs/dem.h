@@ -1,6 +1,6 @@
-/* These are the variables that the blocks of verlet.md share. */
-#ifndef TESTS_DOCS_VERLET_H
-#define TESTS_DOCS_VERLET_H
+/* These are the variables that the blocks of dem.md share. */
+#ifndef TESTS_DOCS_DEM_H
+#define TESTS_DOCS_DEM_H
 
 #include <abut/geometry.h>
 

@@ -1,8 +1,11 @@
-/* Runs the blocks of simulator.md and profiling.md on four grains in a row. The first touches the
- * second, and the last across the box's face; the third is alone. */
+/* Runs the blocks of search.md, api.md and profiling.md on four grains in a row. The first touches
+ * the second, and the last across the box's face; the third is alone. */
 #include "expect.h"
 
 #include <string.h>
+
+#undef CHECK
+#include "search/fprintf.inc"
 
 typedef struct grain {
   double x[3], radius, force[3];
@@ -38,19 +41,19 @@ static void on_contact_ended(int64_t i, int64_t j) {
 
 static int64_t track(abut_grid *grid, const abut_result *result, abut_tracker *tracker,
                      const double *old_springs, void *new_springs) {
-#include "simulator/abut_carry.inc"
+#include "search/abut_carry.inc"
   return events.begun_count;
 }
 
 static void checkpoint(abut_tracker *tracker, abut_tracker *restarted) {
-#include "simulator/abut_tracker_save.inc"
+#include "search/abut_tracker_save.inc"
 }
 
 static void keeps_history(abut_grid *grid, abut_result *result, abut_particles particles,
                           abut_reach reach, grain *grains) {
   abut_pairs pairs = {.size = sizeof pairs};
   double first[3 * MAX_SLOTS] = {0}, second[3 * MAX_SLOTS] = {0};
-#include "simulator/abut_tracker_create.inc"
+#include "search/abut_tracker_create.inc"
   search(grid, &particles, &reach, result, &pairs);
   EXPECT(track(grid, result, tracker, first, second) == 2);
   second[3 * slot_of(&pairs, 0, 3)] = 7;
@@ -69,7 +72,7 @@ static void keeps_history(abut_grid *grid, abut_result *result, abut_particles p
 static abut_pairs refresh(abut_grid *grid, abut_result *result, abut_particles particles,
                           abut_reach reach) {
   abut_pairs pairs = {.size = sizeof pairs};
-#include "simulator/abut_refresh.inc"
+#include "search/abut_refresh.inc"
   return pairs;
 }
 
@@ -91,14 +94,14 @@ static void keeps_a_skin(abut_grid *grid, abut_result *result, abut_particles pa
 static void excludes_a_bond(abut_grid *grid, abut_result *result, abut_particles particles,
                             abut_reach reach) {
   abut_pairs pairs = {.size = sizeof pairs};
-#include "simulator/exclusions.inc"
+#include "search/exclusions.inc"
   search(grid, &particles, &reach, result, &pairs);
   EXPECT(pairs.count == 1 && slot_of(&pairs, 0, 3) == 0);
 }
 
 static void answers_queries(abut_grid *grid, abut_result *result) {
   abut_pairs pairs = {.size = sizeof pairs};
-#include "simulator/queries.inc"
+#include "search/queries.inc"
   CHECK(abut_result_fetch(result, &pairs, &error));
   EXPECT(pairs.count == 3 && pairs.distance[slot_of(&pairs, 0, 2)] == 0);
   EXPECT(pairs.distance[slot_of(&pairs, 1, 0)] == 0.25);
@@ -125,7 +128,7 @@ static void pool_release(void *pool, void *block, int64_t bytes) {
 static void uses_a_pool(abut_grid_options options) {
   int64_t held = 0, *pool = &held;
   abut_grid *grid;
-#include "simulator/abut_allocator.inc"
+#include "api/abut_allocator.inc"
   CHECK(abut_grid_create(&options, &grid, &error));
   EXPECT(held > 0);
   abut_grid_destroy(grid);
@@ -137,9 +140,9 @@ int main(void) {
   const double stiffness = 8;
   grain grains[GRAINS];
   line_up(grains);
-#include "simulator/abut_grid_create.inc"
-#include "simulator/radius_stride.inc"
-#include "simulator/stiffness.inc"
+#include "search/abut_grid_create.inc"
+#include "search/radius_stride.inc"
+#include "search/stiffness.inc"
   EXPECT(grains[0].force[0] == 2 && grains[1].force[0] == 2);
   EXPECT(grains[2].force[0] == 0 && grains[3].force[0] == -4);
 
