@@ -15,6 +15,7 @@ endfunction()
 function(check_links page)
   cmake_path(GET page PARENT_PATH folder)
   file(READ ${page} text)
+  string(REGEX REPLACE "<img src=\"([^\"]+)\"" "](\\1)" text "${text}")
   string(REPLACE "](" "@(" text "${text}") # An unmatched bracket would break a CMake list.
   string(REGEX MATCHALL "@\\([^):]+\\)" links "${text}")
   foreach(link IN LISTS links)

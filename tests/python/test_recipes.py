@@ -56,7 +56,7 @@ def test_contact_lifetimes():
 
 
 @pytest.mark.filterwarnings("ignore")  # MDAnalysis warns of all that these small files lack.
-@pytest.mark.parametrize("suffix", ["dcd", "xtc"])
+@pytest.mark.parametrize("suffix", ["dcd", "xtc", "trr", "ncdf"])
 def test_mdanalysis_frames(suffix, tmp_path):
     frames = recipe("mdanalysis_frames")
     mda = pytest.importorskip("MDAnalysis")
@@ -94,8 +94,22 @@ def test_gsd_frames(box, positions, tmp_path):
     np.testing.assert_allclose(distances(frames(tmp_path / "run.gsd")), [[1], [1]], atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("run.traj", {}), ("salt.cif", {}), ("POSCAR", {}), ("data", {"format": "lammps-data"})],
+)
+def test_ase_frames(name, options, tmp_path):
+    frames = recipe("ase_frames")
+    pytest.importorskip("ase").Atoms("O3", ATOMS, cell=BOX, pbc=True).write(
+        tmp_path / name, **options
+    )
+    np.testing.assert_allclose(distances(frames(tmp_path / name, **options)), [[1]], atol=1e-4)
+
+
 def test_write_xyz(tmp_path):
     recipe("write_xyz")(tmp_path / "run.xyz", [(ATOMS / 3, BOX), (ATOMS, None)])
     boxed, free = pytest.importorskip("ase.io").read(tmp_path / "run.xyz", ":")
     assert (boxed.positions == ATOMS / 3).all() and (boxed.cell[:] == BOX).all() and boxed.pbc.all()
     assert (free.positions == ATOMS).all() and not free.pbc.any()
+    recipe("write_xyz")(tmp_path / "water.xyz", [(ATOMS, None)], ["O", "H", "H"])
+    assert str(pytest.importorskip("ase.io").read(tmp_path / "water.xyz").symbols) == "OH2"
