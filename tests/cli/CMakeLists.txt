@@ -39,7 +39,7 @@ function(add_command_pytest subject backend labels)
                ASAN_OPTIONS=path_list_append:quarantine_size_mb=1)
 endfunction()
 
-foreach(subject dumps errors formats manual outputs search tables)
+foreach(subject assumptions dumps errors formats manual outputs restarts search tables)
   add_command_pytest(${subject} cpu "cli;python")
 endforeach()
 add_command_pytest(read_back cpu "cli;python" ase vtkmodules)

@@ -19,6 +19,13 @@ static struct read_options options_for(size_t size) {
       .format = format_named(FUZZ_FORMAT), .stop = INT64_MAX, .step = 1 + (size % 5 == 0)};
   struct failure failure;
   require(parse_column_choices(columns[size % COUNT_OF(columns)], &options.columns, &failure));
+  options.skips_cut_frames = size % 11 == 0;
+  if (size % 13 == 0) {
+    add_type_name(&options.types, span_of("1"));
+    add_type_name(&options.types, span_of("O"));
+    options.types.with_cutoffs = 3;
+    options.types.selected = size % 4;
+  }
   return options;
 }
 
@@ -28,6 +35,7 @@ static void check_parsed(const struct frame *frame) {
     for (int axis = 0; axis < 3; axis++)
       require(frame->header.columns.is_scaled || isfinite(frame->positions[i][axis]));
     require(!frame->radii || (isfinite(frame->radii[i]) && frame->radii[i] >= 0));
+    require(!frame->type_indices || (frame->type_indices[i] >= 0 && frame->type_indices[i] <= 2));
     require(!frame->types || !span_find(frame->types[i], '\n'));
     require(!frame->elements || !span_find(frame->elements[i], '\n'));
   }
@@ -43,11 +51,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   char *path = new_string("/dev/fd/%d", fileno(file));
 
   struct read_options options = options_for(size);
-  struct trajectory trajectory = {.paths = &path, .path_count = 1, .options = &options};
+  /* Some inputs are joined with themselves, as if two processors had written them. */
+  char *paths[] = {path, path};
+  int64_t timesteps[2];
+  options.joins_files = size % 17 == 0;
+  struct trajectory trajectory = {.paths = paths,
+                                  .path_count = 1 + options.joins_files,
+                                  .options = &options,
+                                  .first_timesteps = options.joins_files ? timesteps : NULL};
   struct frame frame = {0};
   struct failure failure = {0};
   int frames = 0;
-  for (; trajectory_next(&trajectory, &frame, &failure); frames++) {
+  bool is_ready =
+      !options.joins_files || sort_by_first_timestep(paths, 2, &options, timesteps, &failure);
+  for (; is_ready && trajectory_next(&trajectory, &frame, &failure); frames++) {
     if (!frame_parse(&frame, &options, 1 + (size % 7 == 0), &failure)) break;
     check_parsed(&frame);
   }

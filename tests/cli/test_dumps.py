@@ -97,12 +97,12 @@ def test_huge_coordinates_are_strictly_inside(offset, cutoff):
 
 
 def test_only_a_dump_numbers_the_rows_from_1():
-    notes, _, fields = written(2 * xyz("", *ROWS), "--cutoff 1 -o out.xyz")
+    notes, _, fields = written(2 * xyz("", *ROWS), "--cutoff 1 --periodic none -o out.xyz")
     assert [row[0] for row in fields[:3] + fields[-3:]] == 2 * ["1", "2", "3"]
     assert notes.count("note:") == notes.count("numbers the particles from 1") == 1
     assert [row.split()[-1] for row in Path("out.xyz").read_text().splitlines()[2:5]] == [*"012"]
     assert (0, 0, 1, 0, 0, 0) in listed_pairs("input", "--cutoff", 1, "-o", "out.dump")
-    assert run("pairs", "input", "--cutoff", 1, "-o", "out.xyz").stderr == ""
+    assert run("pairs", "input", "--cutoff", 1, "--box", 9, "-o", "out.xyz").stderr == ""
 
 
 @pytest.mark.parametrize("number", [0, -3, 2**31, 2**31 - 1, 1])

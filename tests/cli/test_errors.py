@@ -2,13 +2,14 @@
 
 import gzip
 import io
+import os
 import re
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from command import ABUT, column, command_line, dump_of, random_frame, rows_of, run, write
+from command import ABUT, ROOT, column, command_line, dump_of, random_frame, rows_of, run, write
 
 FRAMES = [random_frame(seed, 4, timestep=seed, box=1.5 * np.eye(3)) for seed in range(3)]
 DUMP = dump_of(FRAMES)
@@ -44,12 +45,39 @@ def npy_of(array):
         "a --columns x=1",
         "a --columns x,ys",
         "a -o pairs.txt",
+        "a -o",
+        "a -q",
+        "a --join=yes",
+        "a --cutoff O=1",
+        "a --cutoff O-H=1,2",
+        "a --cutoff O-H=-1",
+        "a --cutoff O-H=1 --radius 1",
+        "a --types=",
+        "a --types O,,H",
+        "a --types " + ",".join(map(str, range(65))),
     ],
 )
 def test_bad_usage_is_status_2(arguments):
     done = run("pairs", *arguments.split(), status=2)
     assert done.stdout == ""
     assert "abut pairs --help" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "pairs a --cutoff=1 --output=out.csv",
+        "--CutOff 1 -O out.csv pairs a",
+        "-o=out.csv --cutoff 5 --cutoff 1 -- pairs -a",
+        "pairs -oout.csv --margin -1 --cutoff 2 a",
+    ],
+)
+def test_each_spelling_of_the_options(arguments):
+    for name in "a", "-a":
+        write(name, "x,y\n0,0\n0.5,0\n2,0\n")
+    strict = os.environ | {"POSIXLY_CORRECT": "1"}
+    subprocess.run([ABUT, *arguments.split()], env=strict, check=True, capture_output=True)
+    assert [row["distance"] for row in rows_of(Path("out.csv").read_text(), ",")] == ["0.5"]
 
 
 @pytest.mark.parametrize("name", ["pairs", "events", "stats", "info"])
@@ -106,6 +134,53 @@ def test_a_bad_file_gives_its_name_line_and_cause(content, message):
     assert message in done.stderr
     assert {path.name for path in Path().iterdir()} == {"bad", "kept.csv"}
     assert Path("kept.csv").read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kind"),
+    [
+        (
+            "a.gro",
+            "Two\n    1\n    1SOL     OW    1   0.126   1.624   1.679\n 1.8 1.8 1.8\n",
+            "GRO",
+        ),
+        ("a", "REMARK\nATOM      1  N   ALA A   1  1.1  6.1  -6.5  1.00  0.00  N\nEND\n", "PDB"),
+        ("a", "title\n\n1 atoms\n0.0 9.5 xlo xhi\n\nAtoms\n\n1 1 0 0 0\n", "LAMMPS data"),
+        ("a", "Si\n1.0\n5 0 0\n0 5 0\n0 0 5\nSi\n1\nDirect\n0 0 0\n", "VASP"),
+        ("a", b"T\0\0\0CORD\n\0\0\0", "DCD"),
+        ("a", gzip.compress(b"\0\0\0TCORD\0\0\0\r"), "DCD"),
+        ("a", b"\0\0\x07\xcb\0\0\0\n", "XTC"),
+        ("a", b"\xdf\x65" * 4 + bytes(8), "GSD"),
+        ("a", b"\x89HDF\r\n\x1a\n", "HDF5"),
+    ],
+)
+def test_another_format_is_named_with_its_recipe(name, content, kind):
+    message = run("pairs", write(name, content), "--cutoff", 1, status=1).stderr
+    assert kind in message
+    assert "'Reading other formats' in docs/recipes.md" in message
+
+
+def test_a_table_is_not_mistaken_for_another_format():
+    assert column(run("pairs", write("a.gro", "0 0\n0 1\n"), "--cutoff", 2), "pairs") == [1]
+    assert "no radius" in run("pairs", write("a", "# 0 9 xlo xhi\n0 0\n"), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("x,y,z\n0,0,0\n", "--types 1 --cutoff 1", "no type or element column"),
+        ("type,element,x,y\n1,O,0,0\n", "--cutoff 1-O=1", "a:2: this particle is both '1' and 'O'"),
+        ("x,y,z\n0,0,0\n", "--cutoff 1 --wall floor.stl", "give --radius, since walls need"),
+        ("x,y,r\n0,0,1\n", "--wall floor.stl", "the particles are 2D"),
+        (DUMP, "--wall floor.stl --wall none.stl", "none.stl: "),
+        (DUMP, "--wall cut.stl", "cut.stl:"),
+    ],
+)
+def test_what_types_and_walls_need(content, options, message):
+    floor = (ROOT / "examples/data/floor.stl").read_text()
+    write("floor.stl", floor)
+    write("cut.stl", floor[:100])
+    assert message in run("pairs", write("a", content), *options.split(), status=1).stderr
 
 
 def test_a_missing_file_is_found_before_any_work():

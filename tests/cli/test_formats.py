@@ -142,6 +142,8 @@ FRAMES = [random_frame(seed, 30, timestep=seed) for seed in range(12)]
     "encode",
     [
         lambda text: gzip.compress(text[:999].encode()) + gzip.compress(text[999:].encode()),
+        lambda text: gzip.compress(text.encode()) + bytes(600),
+        lambda text: ("\ufeff# \U0001f600 \ud800\n" + text).encode("utf-16-le", "surrogatepass"),
         lambda text: text.replace("\n", " \r\n").encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),

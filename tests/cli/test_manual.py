@@ -19,7 +19,9 @@ def the_manuals_files():
     os.symlink(ROOT / "examples", "examples")
     for name in "dump.run_1", "dump.run_2", "discs.dump":
         write(name, dump_of([frame]))
-    write("water.xyz", f"{len(rows)}\n\n" + "".join(f"O {' '.join(row[:3])}\n" for row in rows))
+    for processor in 0, 1:
+        write(f"dump.processor_{processor}", random_frame(processor).as_dump())
+    write("points.csv", "".join(",".join(row[:3]) + "\n" for row in rows))
     write("beads.csv", "east,north,up,size\n" + "".join(",".join(row) + "\n" for row in rows))
     np.save("points.npy", np.column_stack([frame.ids, frame.ids, frame.positions, frame.radii]))
 
@@ -30,6 +32,14 @@ def test_each_command_runs(the_manuals_files, line):
     done = subprocess.run(line, shell=True, env=os.environ | path, capture_output=True, timeout=120)
     assert done.returncode == 0, done.stderr
     assert ">" in line or done.stdout.startswith(b"frame\t")
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    re.findall(r"^```sh\nabut (.*)\n```\n\n```\n([^`]*)\.\.\.", MANUAL, flags=re.M),
+)
+def test_the_output_shown_is_the_commands(the_manuals_files, line, shown):
+    assert run(*line.split()).stdout.split()[: len(shown.split())] == shown.split()
 
 
 def test_every_option_is_documented():

@@ -6,7 +6,7 @@ from pathlib import Path
 import ase.io
 import numpy as np
 import pytest
-from command import brute_force, column, contact_counts, dump_of, random_frame, run, write
+from command import ROOT, brute_force, column, contact_counts, dump_of, random_frame, run, write
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOXML import vtkXMLPolyDataReader
 
@@ -48,6 +48,37 @@ def test_ase_reads_open_systems_whatever_their_names(name, text, symbols):
     assert atoms.positions.tolist() == [[0, 0, 0], [1, 0, 0], [0, 5, 0]]
     assert not atoms.pbc.any()
     assert symbols is None or atoms.get_chemical_symbols() == symbols
+
+
+def test_ases_rows_of_cell_vectors_are_read():
+    frame = FRAMES[1]
+    atoms = ase.Atoms("Cu80", frame.positions, cell=frame.box, pbc=frame.periodic)
+    ase.io.write("ase.xyz", [atoms, atoms], vec_cell=True)
+    expected = len(brute_force(frame, cutoff=1.5))
+    assert column(run("pairs", "ase.xyz", "--cutoff", 1.5), "pairs") == 2 * [expected]
+
+
+def test_vtk_reads_wall_contacts_as_lines_to_the_wall():
+    table = "id,x,y,z,radius\n7,1,2,0.25,0.5\n8,1.5,2,0.75,0.5\n9,51,-3,0.375,0.5\n"
+    floor = ROOT / "examples/data/floor.stl"
+    run("pairs", write("a.csv", table), "--box", "23,23", "--wall", floor, "-o", "net.vtp")
+    reader = vtkXMLPolyDataReader()
+    reader.SetFileName("net.vtp")
+    reader.Update()
+    network = reader.GetOutput()
+    points = vtk_to_numpy(network.GetPoints().GetData())
+    ends = vtk_to_numpy(network.GetLines().GetConnectivityArray()).reshape(-1, 2)
+    expected = [[[1, 2, 0.25], [1, 2, 0]], [[5, 20, 0.375], [5, 20, 0]]]
+    np.testing.assert_allclose(points[ends[1:]], expected, atol=1e-12)
+    for data, name, values in [
+        (network.GetCellData(), "wall", [-1, 0, 0]),
+        (network.GetCellData(), "distance", [0.5**0.5, 0.25, 0.375]),
+        (network.GetCellData(), "overlap", [1 - 0.5**0.5, 0.25, 0.125]),
+        (network.GetPointData(), "id", [7, 8, 9, 7, 9]),
+        (network.GetPointData(), "image", [0, 0, 0, 2, 2]),
+        (network.GetPointData(), "radius", [0.5, 0.5, 0.5, 0, 0]),
+    ]:
+        np.testing.assert_allclose(vtk_to_numpy(data.GetArray(name)), values)
 
 
 def test_what_ase_writes_is_read():

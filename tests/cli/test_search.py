@@ -1,5 +1,9 @@
 """These tests compare the command's answers with brute force, on every back end."""
 
+import itertools
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 from command import (
@@ -107,6 +111,185 @@ def read_pour(path):
 def test_events_of_the_dem_example_agree_with_a_replay():
     path = ROOT / "examples/data/pour.dump"
     assert printed_events(run("events", path)) == replay(read_pour(path))
+
+
+# ---- Types ----
+
+ELEMENTS = np.array(["O", "H", "Ca", "CA"])
+
+
+def typed_dump(frames):
+    """A particle's type is 1 + its id modulo 4, and gives its element."""
+    lines = dump_of(frames).replace("z radius", "z radius type element").splitlines()
+    for k, words in enumerate(map(str.split, lines)):
+        if len(words) == 5 and words[0].isdigit():
+            lines[k] += f" {int(words[0]) % 4 + 1} {ELEMENTS[int(words[0]) % 4]}"
+    return "\n".join(lines) + "\n"
+
+
+def only(frame, kinds):
+    kept = np.isin(frame.ids % 4, kinds)
+    return replace(
+        frame, ids=frame.ids[kept], positions=frame.positions[kept], radii=frame.radii[kept]
+    )
+
+
+@pytest.mark.parametrize(("names", "kinds"), [("O,Ca", [0, 2]), ("2", [1]), ("CA,1.0", [0, 3])])
+def test_only_the_selected_types_are_searched(names, kinds):
+    write("run.dump", typed_dump(FRAMES))
+    selected = [only(frame, kinds) for frame in FRAMES]
+    assert_same_pairs(listed_pairs("run.dump", "--types", names), brute_force_all(selected))
+    assert printed_events(run("events", "run.dump", "--types", names)) == replay(selected)
+    counts = column(run("pairs", "run.dump", "--types", names), "particles")
+    assert counts == [len(frame.ids) for frame in selected]
+
+
+@pytest.mark.parametrize(
+    ("options", "listed", "other", "margin"),
+    [
+        ("--cutoff O-O=1.5,H-O=0.75", {(0, 0): 1.5, (0, 1): 0.75}, 0, 0),
+        ("--cutoff 1:3=1.25 --margin 0.25", {(0, 2): 1.25}, 0, 0.25),
+        ("--cutoff H-H=0 --cutoff 1 --cutoff Ca-CA=2", {(1, 1): 0, (2, 3): 2}, 1, 0),
+        ("--types 1,2 --cutoff O-H=1.5,O-Ca=1", {(0, 1): 1.5}, 0, 0),
+    ],
+)
+def test_each_pair_of_types_has_its_cutoff(options, listed, other, margin):
+    table = np.full((4, 4), float(other))
+    for (a, b), cutoff in listed.items():
+        table[a, b] = table[b, a] = cutoff
+    expected = {}
+    for key, (distance, _) in brute_force_all(FRAMES, cutoff=2.5).items():
+        cutoff = table[key[1] % 4, key[2] % 4]
+        if cutoff and distance < cutoff + margin:
+            expected[key] = (distance, cutoff - distance)
+    found = listed_pairs(write("run.dump", typed_dump(FRAMES)), *options.split(), "--threads", 3)
+    assert_same_pairs(found, expected)
+
+
+def test_selected_particles_with_no_ids_keep_the_numbers_of_their_rows():
+    rows = np.array([[2, 0, 0, 0], [1, 0, 0, 0.5], [2, 0, 0, 1], [1, 0, 0, 1.25]])
+    np.save("a.npy", rows)
+    np.savetxt("a.txt", rows)
+    for name in "a.npy", "a.txt":
+        options = [name, "--columns", "type,x,y,z", "--types", 1, "--cutoff", 1]
+        assert listed_pairs(*options, "-o", "a.dump") == {(0, 1, 3, 0, 0, 0): (0.75, 0.25)}
+        assert [line[0] for line in Path("a.dump").read_text().splitlines()[-2:]] == ["2", "4"]
+        assert run("events", *options).stdout.endswith("begin\t1\t3\n")
+
+
+def test_a_name_that_no_particle_has_gets_a_note():
+    done = run("pairs", ROOT / "examples/data/water.xyz", "--types", "O,h", "--cutoff", 3.5)
+    assert column(done, "particles") == [27]
+    assert (
+        done.stderr
+        == "abut: note: 'h' is the type or element of no particle; letter case matters\n"
+    )
+
+
+# ---- Walls ----
+
+# Each wall is a rectangle with a corner and two sides. No particle can touch both, and the second
+# crosses a periodic face.
+RECTANGLES = np.array(
+    [[[0.5, 1, 1], [4, 0, 0], [0, 4, 0]], [[4, 2, 4], [2.5, 0, 1.25], [0, 3, 0]]], dtype=float
+)
+
+
+def wall_options():
+    """Writes the first wall as ASCII STL and the second as binary, each in 32 triangles."""
+    meshes = []
+    for corner, u, v in RECTANGLES:
+        cells = itertools.product(range(4), range(4), [(0, 1), (1, 0)])
+        steps = np.array([[(a, b), (a + c, b + d), (a + 1, b + 1)] for a, b, (c, d) in cells])
+        meshes.append(corner + steps / 4 @ np.array([u, v]))
+    loops = ("".join(f"vertex {x} {y} {z}\n" for x, y, z in triangle) for triangle in meshes[0])
+    facets = "".join(f"facet normal 0 0 1\nouter loop\n{loop}endloop\nendfacet\n" for loop in loops)
+    binary = b"".join(bytes(12) + mesh.astype("<f4").tobytes() + bytes(2) for mesh in meshes[1])
+    write("0.stl", f"solid\n{facets}endsolid\n")
+    write("1.stl", bytes(80) + (32).to_bytes(4, "little") + binary)
+    return ["--wall", "0.stl", "--wall", "1.stl"]
+
+
+def touched_walls(frame, radius=None, margin=0.0):
+    """Maps each (id, wall) to its distance, overlap, shift and normal."""
+    contacts = {}
+    radii = frame.radii if radius is None else np.full_like(frame.radii, radius)
+    for wall, (corner, *sides) in enumerate(RECTANGLES):
+        for shift in itertools.product(range(-2, 3), range(-2, 3), [0]):
+            away = frame.positions - corner - np.array(shift) @ frame.box
+            away -= sum(
+                np.outer(np.clip(away @ side / (side @ side), 0, 1), side) for side in sides
+            )
+            distances = np.linalg.norm(away, axis=1)
+            for k in np.flatnonzero(distances < radii + margin):
+                values = (distances[k], radii[k] - distances[k], *shift, *away[k] / distances[k])
+                contacts[int(frame.ids[k]), wall] = values
+    return contacts
+
+
+@pytest.mark.parametrize("reach", [{}, {"radius": 0.5}, {"margin": 0.125}, {"cutoff": 1.5}])
+def test_wall_contacts_are_those_of_brute_force(reach):
+    options = [write("run.dump", dump_of(FRAMES)), *(f"--{k}={v}" for k, v in reach.items())]
+    done = run("pairs", *options, *wall_options(), "-o", "a.npy", "-o", "a.csv", "--threads", 4)
+    records = np.load("a.npy")
+    assert np.genfromtxt("a.csv", delimiter=",", names=True).tolist() == records.tolist()
+    reach = {name: value for name, value in reach.items() if name != "cutoff"}
+    expected = [touched_walls(frame, **reach) for frame in FRAMES]
+    assert column(done, "wall_contacts") == list(map(len, expected))
+    walls = records[records["wall"] >= 0]
+    assert set(walls["j"]) == {-1}
+    assert set(walls["triangle"]) <= set(range(32))
+    assert_same_pairs(
+        {(*row[:2], row[8]): row[3:8] + row[10:] for row in walls.tolist()},
+        {(n, *key): values for n, found in enumerate(expected) for key, values in found.items()},
+    )
+
+    pairs = records[records["wall"] < 0].tolist()
+    assert {(*row[:3], *row[5:8]): row[3:5] for row in pairs} == listed_pairs(*options)
+    for number, i, j, distance, *rest in pairs[::20]:
+        frame = FRAMES[number]
+        first, second = (frame.positions[frame.ids == name][0] for name in (i, j))
+        apart = first - second - np.array(rest[1:4]) @ frame.box
+        np.testing.assert_allclose(rest[6:], apart / distance, atol=1e-12)
+
+
+def test_wall_events_follow_ids_and_normals():
+    random, start = np.random.default_rng(2), random_frame(2, 200)
+    frames, expected, before = [], [], {}
+    for step in range(30):
+        start.positions += random.normal(0, 0.05, start.positions.shape)
+        kept = random.permutation(200)[: 0 if step == 20 else 195]
+        frames.append(
+            Frame(start.ids[kept], start.positions[kept], start.radii[kept], timestep=step)
+        )
+        now = {key: values[-3:] for key, values in touched_walls(frames[-1]).items()}
+        lasting = {
+            key
+            for key in now.keys() & before.keys()
+            if np.dot(now[key], before[key]) > np.cos(np.radians(28))
+        }
+        for word, keys in ("end", before.keys() - lasting), ("begin", now.keys() - lasting):
+            expected += [(step, step, word, i, -1, wall) for i, wall in sorted(keys)]
+        before = now
+    write("run.dump", dump_of(frames))
+    done = run("events", "run.dump", *wall_options(), "-o", "events.npy", "--threads", 4)
+    events = np.load("events.npy").tolist()
+    assert [event for event in events if event[5] >= 0] == expected
+    assert [event[:5] for event in events if event[5] < 0] == replay(frames)
+    for name, word in (("wall_begun", "begin"), ("wall_ended", "end")):
+        counts = np.bincount([event[0] for event in expected if event[2] == word], minlength=30)
+        assert column(done, name) == counts.tolist()
+
+
+def test_only_selected_particles_touch_walls_and_an_untouched_wall_gets_a_note():
+    write("a.csv", "type,x,y,z,r\n1,1,2,1.25,0.5\n2,2,2,1.25,0.5\n1,5,3,4.5,0.5\n")
+    done = run("events", "a.csv", "--types", 2, *wall_options())
+    assert done.stdout.splitlines()[1:] == ["0\tNaN\tbegin\t1\t-1\t0"]
+    assert "1.stl: note: no particle touches" in done.stderr
+    assert "0.stl" not in done.stderr
+
+
+# ---- Failures and statistics ----
 
 
 def test_a_failed_search_names_its_line_and_stops_after_the_frames_before_it():

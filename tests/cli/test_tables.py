@@ -65,7 +65,7 @@ REFUSED = [
     ("x\ty\tz\tr\n1,250\t3\t4\t1\n", "--decimal comma"),
     ("x;y;z;r\n1.250;3;4;1\n", "--decimal point"),
     ("x (m),y (m),z (m),r (mm)\n1,2,3,4\n", "different units"),
-    ("x,y,z,Z,r\n1,2,3,4,5\n", "1: columns 3 and 4 are both named 'z'"),
+    ("x,y,z,Z,r\n1,2,3,4,5\n", "2: columns 3 and 4 have the same name but differ"),
     ("x,y,z,r,g,b\n1,2,3,255,0,0\n", "no radius or diameter column"),
     ("east,north,up,r\n1,2,3,4\n", "1: no columns are named x and y"),
     ("1 0.5 0.5 0.5\n2 0.5 0.5 0.5\n", "the first may be an id"),

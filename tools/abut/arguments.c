@@ -3,6 +3,7 @@
 #include "read/format.h"
 
 #include <abut/abut.h>
+#include <getopt.h>
 
 static const char *const command_names[] = {"pairs", "events", "stats", "info", ""};
 
@@ -18,8 +19,41 @@ static bool parse_count(struct span text, int64_t *count) {
   return parse_integer(text, '.', count) && *count > 0;
 }
 
+/* Takes A-B=R, or A:B=R for names that hold a hyphen. */
+static bool set_type_cutoff(struct options *options, struct span text) {
+  struct type_names *types = &options->read.types;
+  struct span pair = span_next_part(&text, '=');
+  int a = add_type_name(types, span_trim(span_next_part(&pair, span_find(pair, ':') ? ':' : '-')));
+  int b = add_type_name(types, span_trim(pair));
+  if (a < 0 || b < 0 || !parse_length(span_trim(text), &options->type_cutoffs[a][b])) return false;
+  options->type_cutoffs[b][a] = options->type_cutoffs[a][b];
+  options->listed_cutoffs[a] |= UINT64_C(1) << b;
+  options->listed_cutoffs[b] |= UINT64_C(1) << a;
+  types->with_cutoffs |= options->listed_cutoffs[a] | options->listed_cutoffs[b];
+  return true;
+}
+
 static bool set_cutoff(struct options *options, struct span text) {
-  return options->has_cutoff = parse_length(text, &options->cutoff);
+  options->has_cutoff = true;
+  if (!span_find(text, '=')) return parse_length(text, &options->cutoff);
+  while (!span_is_empty(text))
+    if (!set_type_cutoff(options, span_next_part(&text, ','))) return false;
+  return true;
+}
+
+static bool select_types(struct options *options, struct span text) {
+  do {
+    int index = add_type_name(&options->read.types, span_trim(span_next_part(&text, ',')));
+    if (index < 0) return false;
+    options->read.types.selected |= UINT64_C(1) << index;
+  } while (!span_is_empty(text));
+  return true;
+}
+
+static bool add_wall(struct options *options, struct span text) {
+  if (options->wall_count == MAX_WALLS || span_is_empty(text)) return false;
+  options->walls[options->wall_count++] = text.begin;
+  return true;
 }
 
 static bool set_radius(struct options *options, struct span text) {
@@ -119,49 +153,64 @@ static bool add_output(struct options *options, struct span text) {
 
 /* ---- This table gives each option its parser. ---- */
 
-static const struct option {
-  const char *name, *takes;
+#define FLAG(member) NULL, NULL, offsetof(struct options, member)
+
+enum { OPTION_OUTPUT, OPTION_HELP, OPTION_COLUMNS };
+
+static const struct known_option {
+  const char *name, *takes; /* An option that takes nothing sets the member at the offset `flag`. */
   bool (*set)(struct options *options, struct span text);
+  size_t flag;
 } known_options[] = {
-    {"--cutoff", "a distance that is not negative, such as 2.5", set_cutoff},
-    {"--radius", "a radius that is not negative, such as 0.5", set_radius},
-    {"--margin", "a distance, such as 0.01", set_margin},
-    {"--max-pairs", "a positive whole number", set_max_pairs},
-    {"--backend", "auto, cpu or cuda", set_backend},
-    {"--threads", "a whole number from 1 to 1024", set_threads},
-    {"--cell-size", "a distance that is not negative", set_cell_size},
-    {"--table-size", "a positive whole number", set_table_size},
-    {"--frames", "a frame, or FIRST:STOP:STEP counted from 0 with FIRST below STOP", set_frames},
-    {"--box", "1, 2 or 3 positive lengths, or the 4 or 9 numbers of the box vectors", set_box},
-    {"--periodic", "axes such as xy, or none", set_periodic},
-    {"--columns", "a list such as x=2,y=3,z=4", NULL},
-    {"--decimal", "point or comma", set_decimal},
-    {"--input-format", "dump, xyz, table or npy", set_input_format},
-    {"--output", "a file name, up to 8 times", add_output},
-    {"-o", "a file name, up to 8 times", add_output},
+    [OPTION_OUTPUT] = {"output", "a file name, up to 8 times", add_output, 0},
+    [OPTION_HELP] = {"help", FLAG(wants_help)},
+    [OPTION_COLUMNS] = {"columns", "a list such as x=2,y=3,z=4", NULL, 0},
+    {"cutoff",
+     "a distance that is not negative, such as 2.5, or a list for up to 64 types, such as "
+     "O-O=3.5,O-H=1.2",
+     set_cutoff, 0},
+    {"radius", "a radius that is not negative, such as 0.5", set_radius, 0},
+    {"margin", "a distance, such as 0.01", set_margin, 0},
+    {"types", "up to 64 types or elements, such as 1,2 or O", select_types, 0},
+    {"wall", "an STL file, up to 64 times", add_wall, 0},
+    {"max-pairs", "a positive whole number", set_max_pairs, 0},
+    {"backend", "auto, cpu or cuda", set_backend, 0},
+    {"threads", "a whole number from 1 to 1024", set_threads, 0},
+    {"cell-size", "a distance that is not negative", set_cell_size, 0},
+    {"table-size", "a positive whole number", set_table_size, 0},
+    {"frames", "a frame, or FIRST:STOP:STEP counted from 0 with FIRST below STOP", set_frames, 0},
+    {"box", "1, 2 or 3 positive lengths, or the 4 or 9 numbers of the box vectors", set_box, 0},
+    {"periodic", "axes such as xy, or none", set_periodic, 0},
+    {"decimal", "point or comma", set_decimal, 0},
+    {"input-format", "dump, xyz, table or npy", set_input_format, 0},
+    {"keep-order", FLAG(keeps_order)},
+    {"join", FLAG(read.joins_files)},
+    {"skip-cut-frames", FLAG(read.skips_cut_frames)},
+    {"version", FLAG(wants_version)},
 };
 
-static bool set_flag(struct options *options, const char *word) {
-  bool *flag = !strcmp(word, "--help") || !strcmp(word, "-h") ? &options->wants_help
-               : !strcmp(word, "--version")                   ? &options->wants_version
-               : !strcmp(word, "--keep-order")                ? &options->keeps_order
-                                                              : NULL;
-  if (flag) *flag = true;
-  return flag != NULL;
-}
+/* getopt_long returns this plus an option's index, which no character can be mistaken for. */
+enum { FIRST_LONG_OPTION = 256, OPERAND = 1 };
 
-/* Reads the option at `**next`, with its value, and leaves `*next` at the last word used. */
-static bool parse_option(char ***next, struct options *options, struct failure *failure) {
-  struct span value = span_of(**next), name = span_next_part(&value, '=');
-  const struct option *option = known_options, *end = known_options + COUNT_OF(known_options);
-  while (option < end && !span_is(name, option->name)) option++;
-  if (option == end) return FAIL_USAGE(failure, "there is no option %s", quoted(name).text);
-  if (*name.end != '=') {
-    if (!(*next)[1]) return FAIL_USAGE(failure, "%s needs %s", option->name, option->takes);
-    value = span_of(*++*next);
-  }
-  if (!option->set) return parse_column_choices(value.begin, &options->read.columns, failure);
-  return option->set(options, value) || FAIL_USAGE(failure, "%s needs %s, not %s", option->name,
+/* Applies what getopt_long has made of `word`. */
+static bool apply_option(int code, const char *word, struct options *options,
+                         struct failure *failure) {
+  bool lacks_value = code == ':';
+  if (lacks_value) code = optopt;
+  int index = code == 'o' || code == 'O' ? OPTION_OUTPUT
+              : code == 'h'              ? OPTION_HELP
+                                         : code - FIRST_LONG_OPTION;
+  struct span rest = span_of(word), name = span_next_part(&rest, '='), bare = name;
+  /* An abbreviation is refused, since any new option could make it ambiguous. */
+  if (index < 0 || (span_skip(&bare, "--") && !span_is(bare, known_options[index].name)))
+    return FAIL_USAGE(failure, "there is no option %s", quoted(span_of(word)).text);
+  const struct known_option *option = &known_options[index];
+  if (!option->takes) return *((bool *)((char *)options + option->flag)) = true;
+  if (lacks_value) return FAIL_USAGE(failure, "%s needs %s", word, option->takes);
+  struct span value = span_is(name, "-o") && *name.end ? rest : span_of(optarg);
+  if (index == OPTION_COLUMNS)
+    return parse_column_choices(value.begin, &options->read.columns, failure);
+  return option->set(options, value) || FAIL_USAGE(failure, "--%s needs %s, not %s", option->name,
                                                    option->takes, quoted(value).text);
 }
 
@@ -171,6 +220,12 @@ static bool set_command(struct options *options, const char *word, struct failur
     if (!strcmp(word, command_names[options->command])) return true;
   return FAIL_USAGE(failure, "there is no command %s; there are pairs, events, stats and info",
                     quoted(span_of(word)).text);
+}
+
+static bool add_operand(struct options *options, char *word, struct failure *failure) {
+  if (options->command == COMMAND_NONE) return set_command(options, word, failure);
+  options->inputs[options->input_count++] = word;
+  return true;
 }
 
 static bool check_options(const struct options *options, int word_count, struct failure *failure) {
@@ -184,6 +239,8 @@ static bool check_options(const struct options *options, int word_count, struct 
     return FAIL_USAGE(failure, "give --cutoff or --radius, not both");
   if (options->command == COMMAND_STATS && options->output_count)
     return FAIL_USAGE(failure, "stats takes no -o; its table goes to standard output");
+  if (options->command == COMMAND_STATS && options->wall_count)
+    return FAIL_USAGE(failure, "stats takes no --wall; it describes only the particles' hash");
   if (options->read.box.is_given && options->read.periodic & ~options->read.box.periodic)
     return FAIL_USAGE(failure, "--periodic includes z, but --box has only two axes");
   return true;
@@ -193,18 +250,23 @@ bool parse_arguments(int argc, char **argv, struct options *options, struct fail
   *options = (struct options){.command = COMMAND_NONE, .inputs = argv};
   options->read.stop = INT64_MAX;
   options->read.step = 1;
-  bool takes_options = true;
-  for (char **next = argv + 1; next < argv + argc; next++) {
-    char *word = *next;
-    if (takes_options && !strcmp(word, "--")) {
-      takes_options = false;
-    } else if (takes_options && word[0] == '-' && word[1]) {
-      if (!set_flag(options, word) && !parse_option(&next, options, failure)) return false;
-    } else if (options->command == COMMAND_NONE) {
-      if (!set_command(options, word, failure)) return false;
-    } else {
-      options->inputs[options->input_count++] = word;
-    }
+  struct option table[COUNT_OF(known_options) + 1] = {{0}};
+  for (int k = 0; k < COUNT_OF(known_options); k++)
+    table[k] = (struct option){known_options[k].name,
+                               known_options[k].takes ? required_argument : no_argument, NULL,
+                               FIRST_LONG_OPTION + k};
+  while (optind < argc) {
+    char *word = argv[optind];
+    /* The names of options may be in any letter case. */
+    for (char *c = word; word[0] == '-' && word[1] == '-' && *c && *c != '='; c++)
+      *c = lower_case(*c);
+    int code = getopt_long(argc, argv, "-:ho:O:", table, NULL);
+    if (code == -1) break;
+    if (code == OPERAND ? !add_operand(options, word, failure)
+                        : !apply_option(code, word, options, failure))
+      return false;
   }
+  for (; optind < argc; optind++)
+    if (!add_operand(options, argv[optind], failure)) return false;
   return options->wants_help || options->wants_version || check_options(options, argc, failure);
 }

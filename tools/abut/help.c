@@ -26,8 +26,12 @@ static const char input_options[] =
     "\n"
     "What makes a pair (by default, the file's radii):\n"
     "  --cutoff R           a distance below R\n"
+    "  --cutoff A-B=R,...   a cutoff for each pair of types or elements; pairs that are not\n"
+    "                       listed have the plain --cutoff, or never pair if there is none\n"
     "  --radius R           a distance below 2R, as if each particle had this radius\n"
     "  --margin M           add M to that distance; it may be negative\n"
+    "  --types LIST         keep only the particles of these types or elements, such as 1,2 or O\n"
+    "  --wall FILE.stl      also find contacts with this mesh; may be repeated; not for stats\n"
     "\n"
     "Input:\n"
     "  --frames A:B:STEP    every STEPth frame from A to before B, counted from 0 through all\n"
@@ -40,6 +44,8 @@ static const char input_options[] =
     "  --decimal MARK       a table's decimal mark, point or comma, where it is ambiguous\n"
     "  --input-format NAME  dump, xyz, table or npy, instead of telling by the content\n"
     "  --keep-order         do not sort file names that differ only in their numbers\n"
+    "  --join               join dumps that were split by processor, by their timesteps\n"
+    "  --skip-cut-frames    read past frames that a killed run left incomplete\n"
     "\n"
     "Searching:\n"
     "  --backend NAME       auto (a GPU if there is one), cpu or cuda\n"
@@ -63,6 +69,8 @@ static const struct page {
          "the pairs: frame, i, j, distance, overlap and the periodic shift",
          "  abut pairs run.dump > coordination.tsv\n"
          "  abut pairs water.xyz --cutoff 3.5 --frames 100::10 -o pairs.csv\n"
+         "  abut pairs water.xyz --types O --cutoff 3.5\n"
+         "  abut pairs water.xyz --cutoff O-O=3.5,O-H=1.2\n"
          "  abut pairs post/dump*.gz --margin 1e-5 -o network.pvd -o counts.xyz\n"
          "  abut pairs points.npy --radius 0.5 --box 40,40,90 --periodic xy\n"
          "  zstdcat run.dump.zst | abut pairs - --cutoff 2.5\n"},
@@ -73,6 +81,7 @@ static const struct page {
          "summary of 'abut pairs' instead, with the columns begun and ended.\n",
          "the events",
          "  abut events run.dump\n"
+         "  abut events run.dump --wall chute.stl\n"
          "  abut events melt.xyz --cutoff 1.6 --frames ::5 -o bonds.npy\n"
          "  abut events dump.run_* -o events.csv -o network.pvd > coordination.tsv\n"},
     [COMMAND_STATS] =

@@ -16,6 +16,7 @@ static const double memory_budget = 2e9;
 
 struct pipeline {
   struct options *options;
+  int64_t *first_timesteps; /* Each input has one if they are joined. */
   int threads;
   /* Each worker may use this many threads. The number never falls once the workers have started. */
   atomic_int worker_threads;
@@ -157,11 +158,22 @@ static void order_inputs(struct options *options) {
            "fractions, list the files in order and give --keep-order");
 }
 
+static bool plan_joining(struct pipeline *pipeline, struct failure *failure) {
+  struct options *options = pipeline->options;
+  if (!options->read.joins_files) return true;
+  pipeline->trajectory.first_timesteps = pipeline->first_timesteps =
+      allocate_zeroed((size_t)options->input_count, sizeof *pipeline->first_timesteps);
+  return sort_by_first_timestep(options->inputs, options->input_count, &options->read,
+                                pipeline->first_timesteps, failure);
+}
+
 static void choose_what_to_read(struct options *options, unsigned needs) {
   struct read_options *read = &options->read;
-  read->needs_radii = !options->has_cutoff && !options->has_radius;
-  if (!(needs & NEEDS_PARTICLES)) read->columns.unwanted = 1U << ROLE_TYPE | 1U << ROLE_ELEMENT;
-  if (options->has_radius || (options->has_cutoff && !(needs & NEEDS_PARTICLES)))
+  read->has_walls = options->wall_count > 0;
+  read->needs_radii = !options->has_radius && (!options->has_cutoff || read->has_walls);
+  if (!(needs & NEEDS_PARTICLES) && !read->types.count)
+    read->columns.unwanted = 1U << ROLE_TYPE | 1U << ROLE_ELEMENT;
+  if (options->has_radius || (!read->needs_radii && !(needs & NEEDS_PARTICLES)))
     read->columns.unwanted |= 1U << ROLE_SIZE;
 }
 
@@ -193,7 +205,8 @@ bool run_pipeline(struct options *options, struct failure *failure) {
   order_inputs(options);
   check_binding(pipeline.threads);
   if (writer_plan(&pipeline.writer, options, failure) &&
-      check_inputs(&pipeline.trajectory, failure) && writer_open(&pipeline.writer, failure) &&
+      check_inputs(&pipeline.trajectory, failure) && plan_joining(&pipeline, failure) &&
+      writer_open(&pipeline.writer, failure) &&
       search_open(&pipeline.search, options, pipeline.writer.needs, failure)) {
     choose_what_to_read(options, pipeline.writer.needs);
     run_workers(&pipeline);
@@ -201,6 +214,7 @@ bool run_pipeline(struct options *options, struct failure *failure) {
   writer_close(&pipeline.writer, failure);
   search_close(&pipeline.search);
   trajectory_close(&pipeline.trajectory);
+  free(pipeline.first_timesteps);
   allow_normal_exit();
   return !failure->code;
 }

@@ -11,25 +11,27 @@
 
 struct search_handles {
   abut_grid *grid;
-  abut_result *result;
+  abut_result *result, *wall_result;
   int threads;
 };
 
-/* The searchers share this state. Frames take the ordered lock to use `gpu` or `tracker`. */
+/* The searchers share this state. Frames take the ordered lock to use `gpu` or a tracker. */
 struct search {
   const struct options *options;
   unsigned needs;
   bool is_on_gpu;
   struct search_handles gpu;
-  abut_tracker *tracker;
+  double *cutoffs; /* With cutoffs by type, this is the table that the library takes. */
+  abut_walls *walls;
+  abut_tracker *tracker, *wall_tracker;
   struct ordered_lock ordered_lock;
 };
 
 /* A zeroed searcher is ready for use. */
 struct searcher {
   struct search_handles cpu;
-  abut_ticket *pairs, *events;
-  struct buffer sorted_events;
+  abut_ticket *pairs, *events, *wall_contacts, *wall_events;
+  struct buffer sorted_events, equal_radii;
 };
 
 /* Creates the shared state, which always needs search_close. */

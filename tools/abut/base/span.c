@@ -22,6 +22,13 @@ bool span_skip(struct span *text, const char *prefix) {
   return true;
 }
 
+const char *span_search(struct span text, const char *word) {
+  for (char first = lower_case(*word); !span_is_empty(text); text.begin++)
+    if (lower_case(*text.begin) == first && span_skip(&(struct span){text.begin, text.end}, word))
+      return text.begin;
+  return NULL;
+}
+
 struct span span_trim(struct span text) {
   while (text.begin < text.end && is_blank(*text.begin)) text.begin++;
   while (text.begin < text.end && is_blank(text.end[-1])) text.end--;

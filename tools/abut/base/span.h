@@ -26,10 +26,16 @@ static inline const char *span_find(struct span text, char c) {
   return span_is_empty(text) ? NULL : memchr(text.begin, c, span_size(text));
 }
 
-/* These four functions ignore letter case. */
+static inline bool span_equals_exactly(struct span a, struct span b) {
+  return span_size(a) == span_size(b) && memcmp(a.begin, b.begin, span_size(a)) == 0;
+}
+
+/* These five functions ignore letter case. */
 bool span_equals(struct span a, struct span b);
 bool span_is(struct span text, const char *word);
 bool span_ends_with(struct span text, const char *suffix);
+/* Returns where `word` first occurs in the text, or null. */
+const char *span_search(struct span text, const char *word);
 /* Removes `prefix` if the text starts with it. */
 bool span_skip(struct span *text, const char *prefix);
 

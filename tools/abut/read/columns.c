@@ -7,15 +7,18 @@ struct heading {
   int column;
 };
 
+/* Each of these two styles is followed by its unwrapped form. */
+enum { STYLE_X = 1, STYLE_XS = 3 };
+
 /* The first of these styles that a file has in full is used. */
 static const struct style {
   const char *keys[3];
   bool is_scaled;
 } styles[] = {
     {.keys = {"pos0", "pos1", "pos2"}},
-    {.keys = {"x", "y", "z"}},
+    [STYLE_X] = {.keys = {"x", "y", "z"}},
     {.keys = {"xu", "yu", "zu"}},
-    {.keys = {"xs", "ys", "zs"}, .is_scaled = true},
+    [STYLE_XS] = {.keys = {"xs", "ys", "zs"}, .is_scaled = true},
     {.keys = {"xsu", "ysu", "zsu"}, .is_scaled = true},
     {.keys = {"points0", "points1", "points2"}},
     {.keys = {"pointsx", "pointsy", "pointsz"}},
@@ -30,7 +33,7 @@ static const struct style {
 static const struct synonym {
   const char *key;
   enum role role;
-  bool is_diameter;
+  bool is_diameter, is_tentative;
 } synonyms[] = {
     {.key = "radius", .role = ROLE_SIZE},
     {.key = "radii", .role = ROLE_SIZE},
@@ -39,6 +42,8 @@ static const struct synonym {
     {.key = "id", .role = ROLE_ID},
     {.key = "particleid", .role = ROLE_ID},
     {.key = "particleidentifier", .role = ROLE_ID},
+    {.key = "idp", .role = ROLE_ID, .is_tentative = true},
+    {.key = "particle", .role = ROLE_ID, .is_tentative = true},
     {.key = "type", .role = ROLE_TYPE},
     {.key = "element", .role = ROLE_ELEMENT},
     {.key = "species", .role = ROLE_ELEMENT},
@@ -101,9 +106,7 @@ static const struct heading *find_key(const struct resolver *resolver, const cha
 static const struct heading *find_name(const struct resolver *resolver, struct span name) {
   for (size_t k = 0; k < resolver->count; k++) {
     const struct heading *heading = &resolver->headings[k];
-    if (span_equals(heading->name, name) &&
-        !memcmp(heading->name.begin, name.begin, span_size(name)))
-      return heading;
+    if (span_equals_exactly(heading->name, name)) return heading;
   }
   struct buffer wanted = {0};
   add_heading(&wanted, name, -1, 0);
@@ -117,6 +120,21 @@ static const struct style *find_style(const struct resolver *resolver, int axes)
     int axis = 0;
     while (axis < axes && find_key(resolver, styles[k].keys[axis], 0)) axis++;
     if (axis == axes) return &styles[k];
+  }
+  return NULL;
+}
+
+/* Takes each axis either wrapped or unwrapped, which LAMMPS lets its user choose. */
+static const struct style *find_mixed_style(const struct resolver *resolver, int axes,
+                                            struct style *mixed) {
+  for (const struct style *wrapped = &styles[STYLE_X]; wrapped <= &styles[STYLE_XS]; wrapped += 2) {
+    *mixed = *wrapped;
+    int found = 0;
+    for (int axis = 0; axis < axes; axis++) {
+      if (!find_key(resolver, mixed->keys[axis], 0)) mixed->keys[axis] = wrapped[1].keys[axis];
+      found += find_key(resolver, mixed->keys[axis], 0) != NULL;
+    }
+    if (found == axes) return mixed;
   }
   return NULL;
 }
@@ -163,19 +181,24 @@ static bool apply_key(struct resolver *resolver, enum role role, const char *key
   const struct heading *heading = find_key(resolver, key, 0);
   if (!heading || is_taken(resolver->columns, heading->column)) return true;
   const struct heading *other = find_key(resolver, key, (size_t)(heading - resolver->headings) + 1);
-  if (other)
+  if (other && find_key(resolver, key, (size_t)(other - resolver->headings) + 1))
     return FAIL(resolver->failure, resolver->location,
-                "columns %d and %d are both named %s; choose one with --columns",
-                heading->column + 1, other->column + 1, quoted(heading->name).text);
+                "three columns are named %s; choose one with --columns",
+                quoted(heading->name).text);
+  if (other) resolver->columns->repeat_of[role] = other->column;
   resolver->columns->of[role] = heading->column;
   resolver->matched[role] = heading;
   return true;
 }
 
 static bool apply_style(struct resolver *resolver, bool z_is_given) {
+  struct style mixed;
   const struct style *style = z_is_given ? NULL : find_style(resolver, 3);
+  if (!style && !z_is_given) style = find_mixed_style(resolver, 3, &mixed);
   const struct heading *mismatched_z = style || z_is_given ? NULL : find_any_z(resolver);
   if (!style) style = find_style(resolver, 2);
+  if (!style) style = find_mixed_style(resolver, 2, &mixed);
+  resolver->columns->mixes_wrapping = style == &mixed;
   if (!style)
     return FAIL(resolver->failure, resolver->location,
                 "no columns are named x and y; say which to use, as in --columns x=2,y=3,z=4");
@@ -197,9 +220,20 @@ static bool apply_synonyms(struct resolver *resolver, const struct column_choice
         (r_is_red && strcmp(synonyms[k].key, "r") == 0))
       continue;
     if (!apply_key(resolver, role, synonyms[k].key)) return false;
-    if (resolver->matched[role]) resolver->columns->is_diameter |= synonyms[k].is_diameter;
+    if (!resolver->matched[role]) continue;
+    resolver->columns->is_diameter |= synonyms[k].is_diameter;
+    resolver->columns->id_is_tentative |= synonyms[k].is_tentative;
   }
   return true;
+}
+
+/* A capital T is more often a temperature than a time. */
+static void find_time(struct resolver *resolver) {
+  const struct heading *step = find_key(resolver, "step", 0), *t = find_key(resolver, "t", 0);
+  const struct heading *time = step ? step : find_key(resolver, "time", 0);
+  if (!time && t && *t->name.begin == 't') time = t;
+  if (time && !is_taken(resolver->columns, time->column)) resolver->columns->time = time->column;
+  resolver->columns->time_is_step = step != NULL;
 }
 
 static bool check_units(const struct resolver *resolver) {
@@ -220,9 +254,12 @@ bool resolve_columns(const struct buffer *headings, int count, const struct colu
   resolver.columns = columns;
   resolver.location = location;
   resolver.failure = failure;
-  *columns = (struct columns){
-      .count = count, .is_scaled = choices->is_scaled, .is_diameter = choices->is_diameter};
-  for (int role = 0; role < ROLE_COUNT; role++) columns->of[role] = NO_COLUMN;
+  *columns = (struct columns){.count = count,
+                              .is_scaled = choices->is_scaled,
+                              .is_diameter = choices->is_diameter,
+                              .time = NO_COLUMN};
+  for (int role = 0; role < ROLE_COUNT; role++)
+    columns->of[role] = columns->repeat_of[role] = NO_COLUMN;
   for (int role = 0; role < ROLE_COUNT; role++)
     if (choices->of[role].is_given && !apply_choice(&resolver, role, choices->of[role]))
       return false;
@@ -230,7 +267,10 @@ bool resolve_columns(const struct buffer *headings, int count, const struct colu
     return false;
   if (columns->of[ROLE_X] == NO_COLUMN || columns->of[ROLE_Y] == NO_COLUMN)
     return FAIL(failure, location, "--columns leaves no column for x or y");
-  return apply_synonyms(&resolver, choices) && check_units(&resolver);
+  if (!apply_synonyms(&resolver, choices)) return false;
+  if (!choices->of[ROLE_FRAME].is_given && columns->of[ROLE_FRAME] == NO_COLUMN)
+    find_time(&resolver);
+  return check_units(&resolver);
 }
 
 bool resolve_unnamed_columns(int count, const struct column_choices *choices,

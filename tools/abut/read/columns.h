@@ -35,8 +35,15 @@ struct column_choices {
 struct columns {
   int of[ROLE_COUNT]; /* Each role's column counts from 0, or is NO_COLUMN. */
   int count;
-  bool is_scaled;   /* The coordinates are fractions of the box vectors. */
-  bool is_diameter; /* The column of ROLE_SIZE holds diameters. */
+  bool is_scaled;      /* The coordinates are fractions of the box vectors. */
+  bool is_diameter;    /* The column of ROLE_SIZE holds diameters. */
+  bool mixes_wrapping; /* Some coordinates are unwrapped and others are not, as in xu yu z. */
+  /* The id's heading has other meanings too, so the column counts only if it holds distinct ids. */
+  bool id_is_tentative;
+  /* This column of times or steps may divide a table into frames, or is NO_COLUMN. */
+  int time;
+  bool time_is_step;
+  int repeat_of[ROLE_COUNT]; /* A later column has the role's heading too, or this is NO_COLUMN. */
 };
 
 /* Adds the text of --columns, which must outlive `choices`. */

@@ -12,9 +12,35 @@ static bool reject_line(struct reader *reader, const char *expected, struct span
               expected, quoted(line).text);
 }
 
+/* Returns the last "ITEM:" in a line, or null. A restarted run appends its first item to whatever
+ * part of a line the killed run left. */
+static const char *last_item_in(struct span line) {
+  const char *last = NULL;
+  for (const char *item; (item = span_search(line, "ITEM:")); line.begin = item + 1) last = item;
+  return last;
+}
+
+static bool fail_at_restart(struct reader *reader) {
+  reader->is_at_restart = true;
+  return FAIL(reader->failure, source_next_location(&reader->source),
+              "another frame starts here, but the last had no 'ITEM: ATOMS'");
+}
+
+/* Reads the line below an item, where another item shows that the frame was cut short. */
+static bool read_value_line(struct reader *reader, struct span *line) {
+  if (source_peek_line(&reader->source, line) && last_item_in(*line))
+    return fail_at_restart(reader);
+  return read_header_line(reader, line);
+}
+
+static void note_ignored(struct frame_header *header, struct span words) {
+  words = span_trim(words);
+  if (!span_is_empty(words)) add_quoting_note(header, NOTE_IGNORED_WORDS, words);
+}
+
 static bool read_reals(struct reader *reader, const char *expected, int count, double *values) {
   struct span line;
-  if (!read_header_line(reader, &line)) return false;
+  if (!read_value_line(reader, &line)) return false;
   struct span rest = line;
   for (int k = 0; k < count; k++)
     if (!parse_real(span_next_word(&rest), '.', &values[k]))
@@ -24,16 +50,17 @@ static bool read_reals(struct reader *reader, const char *expected, int count, d
 
 static bool read_timestep(struct reader *reader, struct frame_header *header) {
   struct span line;
-  if (!read_header_line(reader, &line)) return false;
+  if (!read_value_line(reader, &line)) return false;
   struct span rest = line;
   header->has_timestep = parse_integer(span_next_word(&rest), '.', &header->timestep);
+  note_ignored(header, rest);
   return header->has_timestep || reject_line(reader, "the timestep", line);
 }
 
 /* Reads ITEM: UNITS, which only a file's first frame has. */
 static bool read_units(struct reader *reader, struct frame_header *header) {
   struct span line;
-  if (!read_header_line(reader, &line)) return false;
+  if (!read_value_line(reader, &line)) return false;
   memset(header->units, 0, sizeof header->units);
   for (size_t k = 0; k < span_size(line); k++) {
     char letter = lower_case(line.begin[k]);
@@ -51,22 +78,45 @@ static bool is_boundary_flag(struct span word) {
   return span_size(word) == 2;
 }
 
-static bool parse_boundary_flags(struct reader *reader, struct span flags,
+/* Removes the three flags from the start of `words`. */
+static bool parse_boundary_flags(struct reader *reader, struct span *words,
                                  struct frame_header *header) {
   header->box.periodic = ALL_AXES; /* LAMMPS makes every axis periodic by default. */
-  struct span rest = flags;
-  if (span_is_empty(flags)) {
-    if (!reader->options->periodic_is_given && !reader->options->box.is_given)
-      header->notes |= 1U << NOTE_NO_BOUNDARY_FLAGS;
-    return true;
-  }
-  for (int axis = 0; axis < 3; axis++) {
-    struct span word = span_next_word(&rest);
+  struct span flags = span_trim(*words);
+  if (span_is_empty(flags)) header->notes |= 1U << NOTE_NO_BOUNDARY_FLAGS;
+  for (int axis = 0; axis < 3 && !span_is_empty(flags); axis++) {
+    struct span word = span_next_word(words);
     if (!is_boundary_flag(word))
       return reject_line(reader, "three boundary flags such as 'pp pp ff'", flags);
     if (!span_is(word, "pp")) header->box.periodic &= ~(1U << axis);
   }
   return true;
+}
+
+/* Removes the words that name a kind of box, if `words` starts with them. */
+static enum box_kind parse_box_kind(struct span *words) {
+  *words = span_trim(*words);
+  return span_skip(words, "xy xz yz")     ? BOX_RESTRICTED
+         : span_skip(words, "abc origin") ? BOX_GENERAL
+                                          : BOX_ORTHOGONAL;
+}
+
+/* Numbers after the flags may be tilts, but nothing says whether the bounds then include them. */
+static bool check_words_after_flags(struct reader *reader, struct span words,
+                                    struct frame_header *header) {
+  const struct read_options *options = reader->options;
+  bool uses_box = !options->box.is_given &&
+                  (options->periodic_is_given ? options->periodic : header->box.periodic);
+  note_ignored(header, words);
+  struct span rest = words;
+  double tilts[3];
+  for (int k = 0; k < 3; k++)
+    if (!parse_real(span_next_word(&rest), '.', &tilts[k])) return true;
+  return !uses_box || (tilts[0] == 0 && tilts[1] == 0 && tilts[2] == 0) ||
+         FAIL(reader->failure, source_last_location(&reader->source),
+              "%s after the boundary flags may be tilts, which LAMMPS writes beside the bounds; "
+              "give the nine numbers of the box vectors with --box",
+              quoted(span_trim(words)).text);
 }
 
 /* A restricted triclinic box is given by the bounds of the orthogonal box around it. */
@@ -87,12 +137,18 @@ static bool read_box(struct reader *reader, struct span words, struct frame_head
   static const char *const expected[] = {[BOX_ORTHOGONAL] = "the box's two bounds",
                                          [BOX_RESTRICTED] = "the box's two bounds and a tilt",
                                          [BOX_GENERAL] = "a box vector and an origin"};
-  enum box_kind kind = span_skip(&words, "xy xz yz")     ? BOX_RESTRICTED
-                       : span_skip(&words, "abc origin") ? BOX_GENERAL
-                                                         : BOX_ORTHOGONAL;
   struct box *box = &header->box;
-  *box = (struct box){.is_given = true, .lists_tilts = kind == BOX_RESTRICTED};
-  if (!parse_boundary_flags(reader, span_trim(words), header)) return false;
+  *box = (struct box){.is_given = true};
+  enum box_kind kind = parse_box_kind(&words);
+  if (!parse_boundary_flags(reader, &words, header)) return false;
+  /* The kind may follow the flags too, and then counts only if the lines below bear it out. */
+  struct span after_kind = words, line;
+  enum box_kind late_kind = kind == BOX_ORTHOGONAL ? parse_box_kind(&after_kind) : BOX_ORTHOGONAL;
+  if (!check_words_after_flags(reader, after_kind, header)) return false;
+  if (late_kind != BOX_ORTHOGONAL && source_peek_line(&reader->source, &line) &&
+      count_fields(line.begin, header->dialect).fields != BOX_ORTHOGONAL)
+    kind = late_kind;
+  box->lists_tilts = kind == BOX_RESTRICTED;
   double lines[3][BOX_GENERAL] = {{0}};
   for (int axis = 0; axis < 3; axis++) {
     if (!read_reals(reader, expected[kind], kind, lines[axis])) return false;
@@ -108,8 +164,7 @@ static bool read_box(struct reader *reader, struct span words, struct frame_head
   return true;
 }
 
-/* Finds the first line with "ITEM:" anywhere in it, since a restarted run appends to the half line
- * that the last one left. */
+/* Finds the first line with "ITEM:" anywhere in it. */
 static const char *find_item(struct span lines, void *state) {
   (void)state;
   for (struct span rest = lines; span_find(rest, ':');) {
@@ -137,42 +192,88 @@ static bool read_atoms(struct reader *reader, struct span names, struct frame_he
 }
 
 static bool read_item(struct reader *reader, struct span item, struct frame_header *header) {
-  if (span_is(item, "TIMESTEP") && (header->has_timestep || header->rows >= 0))
-    return FAIL(reader->failure, source_last_location(&reader->source),
-                "another frame starts here, but the last had no 'ITEM: ATOMS'");
-  if (span_skip(&item, "TIMESTEP")) return read_timestep(reader, header);
+  struct span line;
+  if (span_skip(&item, "TIMESTEP")) {
+    note_ignored(header, item);
+    return read_timestep(reader, header);
+  }
   if (span_is(item, "TIME"))
     return header->has_time = read_reals(reader, "the time", 1, &header->time);
   if (span_is(item, "UNITS")) return read_units(reader, header);
-  if (span_is(item, "NUMBER OF ATOMS")) return read_particle_count(reader, header);
+  if (span_is(item, "NUMBER OF ATOMS"))
+    return read_value_line(reader, &line) && parse_particle_count(reader, line, header);
   if (span_skip(&item, "BOX BOUNDS")) return read_box(reader, span_trim(item), header);
   if (span_is(item, "NUMBER OF ENTRIES") || span_skip(&item, "GRID"))
     return FAIL(reader->failure, source_last_location(&reader->source),
                 "this is a local or grid dump, which holds no particles; use style atom or custom");
+  note_ignored(header, item);
   source_take_lines(&reader->source, INT64_MAX, find_item, NULL, NULL);
   return true;
 }
 
-static bool read_dump_frame(struct reader *reader, struct frame_header *header,
-                            struct buffer *text) {
+static bool skip_comments(struct reader *reader) {
+  struct span line;
+  while (source_peek_line(&reader->source, &line)) {
+    if (!span_is_empty(span_trim(line)) && !is_comment(line)) return true;
+    source_next_line(&reader->source, &line);
+  }
+  return false;
+}
+
+/* Reads the next line, and gives what follows its "ITEM:". */
+static bool read_item_line(struct reader *reader, struct frame_header *header, bool is_first,
+                           struct span *item) {
+  struct span line;
+  if (skip_comments(reader) && !is_first && source_peek_line(&reader->source, &line)) {
+    line = span_trim(line);
+    const char *last = last_item_in(line);
+    struct span name = line;
+    bool starts_frame = span_skip(&name, "ITEM:") && span_is(span_trim(name), "TIMESTEP") &&
+                        (header->has_timestep || header->rows >= 0);
+    if (starts_frame || (last && last != line.begin)) return fail_at_restart(reader);
+  }
+  if (!read_header_line(reader, &line)) return false;
+  const char *last = last_item_in(line);
+  if (!last)
+    return reject_line(reader,
+                       is_first && reader->frames
+                           ? "'ITEM:' after as many rows as the last frame's header gave"
+                           : "'ITEM:'",
+                       line);
+  if (!reader->options->skips_cut_frames) note_ignored(header, (struct span){line.begin, last});
+  *item = span_trim((struct span){last + strlen("ITEM:"), line.end});
+  return true;
+}
+
+static void begin_header(struct frame_header *header) {
   header->rows = -1;
   header->dialect = (struct dialect){.separator = ' ', .mark = '.'};
-  for (bool is_first = true;; is_first = false) {
-    struct span line;
-    source_skip_blank_lines(&reader->source);
-    if (!read_header_line(reader, &line)) return false;
-    struct span item = line;
-    if (!span_skip(&item, "ITEM:"))
-      return reject_line(reader,
-                         is_first && reader->frames
-                             ? "'ITEM:' after as many rows as the last frame's header gave"
-                             : "'ITEM:'",
-                         line);
-    item = span_trim(item);
+}
+
+static bool read_dump_frame(struct reader *reader, struct frame_header *header,
+                            struct buffer *text) {
+  begin_header(header);
+  struct span item;
+  for (bool is_first = true; read_item_line(reader, header, is_first, &item); is_first = false) {
     if (span_skip(&item, "ATOMS")) return read_atoms(reader, item, header, text);
-    if (!read_item(reader, item, header)) return false;
+    if (!read_item(reader, item, header)) break;
   }
+  return false;
+}
+
+bool read_first_timestep(struct reader *reader, int64_t *timestep) {
+  struct frame_header header = {0};
+  begin_header(&header);
+  for (struct span item; !header.has_timestep;) {
+    if (reader->format != &dump_format || header.rows >= 0)
+      return FAIL(reader->failure, ((struct location){reader->source.stream.name, 0}),
+                  "--join takes only dumps whose frames start with a timestep");
+    if (!read_item_line(reader, &header, true, &item) || !read_item(reader, item, &header))
+      return false;
+  }
+  *timestep = header.timestep;
+  return true;
 }
 
 const struct format dump_format = {
-    .name = "dump", .has_frame = has_more_text, .read_frame = read_dump_frame};
+    .name = "dump", .has_frame = skip_comments, .read_frame = read_dump_frame};

@@ -11,55 +11,49 @@ const struct format *format_named(const char *name) {
   return NULL;
 }
 
-static const char *advise_on_other_format(struct span start) {
-  static const struct {
-    const char *magic, *advice;
-  } others[] = {
-      {"\x28\xb5\x2f\xfd", "is compressed with zstd; pipe it in: zstdcat FILE | abut pairs -"},
-      {"\xfd\x37zXZ", "is compressed with xz; pipe it in: xzcat FILE | abut pairs -"},
-      {"BZh", "is compressed with bzip2; pipe it in: bzcat FILE | abut pairs -"},
-      {"PK\x03\x04", "is a zip archive, such as .xlsx or .npz; save it as CSV or .npy"},
-      {"# vtk DataFile", "is VTK, which abut does not read; save it from ParaView as CSV"},
-      {"<", "is XML, which abut does not read; save it as CSV"},
-  };
-  for (int k = 0; k < COUNT_OF(others); k++)
-    if (span_skip(&start, others[k].magic)) return others[k].advice;
-  if (span_find(start, '\0'))
-    return "is binary; abut reads text dumps, XYZ, tables and .npy, each also as gzip";
-  return NULL;
-}
-
-static bool is_named_as_table(const char *path) {
-  struct span name = span_of(path);
-  if (span_ends_with(name, ".gz")) name.end -= strlen(".gz");
-  return span_ends_with(name, ".csv") || span_ends_with(name, ".tsv");
-}
-
-static const struct format *detect_text_format(struct span line, const char *path) {
+static const struct format *detect_text_format(struct span lines, const char *path) {
+  struct span line = span_trim(span_next_part(&lines, '\n')), name = without_gz(path);
   int64_t count;
-  if (span_skip(&line, "ITEM:")) return &dump_format;
-  if (scan_integer(line.begin, &count) == line.end && !is_named_as_table(path)) return &xyz_format;
-  return &table_format;
+  if (scan_integer(line.begin, &count) == line.end && !span_ends_with(name, ".csv") &&
+      !span_ends_with(name, ".tsv"))
+    return &xyz_format;
+  while (is_empty_or_comment(line) && !span_is_empty(lines))
+    line = span_trim(span_next_part(&lines, '\n'));
+  return span_skip(&line, "ITEM:") ? &dump_format : &table_format;
 }
 
-const struct format *begin_format(struct reader *reader, const char *path) {
+bool reader_open(struct reader *reader, const char *path, const struct read_options *options,
+                 const atomic_bool *cancelled, struct failure *failure) {
+  *reader = (struct reader){.options = options, .format = options->format, .failure = failure};
   struct source *source = &reader->source;
-  const struct format *format = reader->options->format;
+  source_open(source, path, cancelled);
   struct span start = source_peek(source, 6);
-  if (format ? format->is_binary : span_skip(&start, "\x93NUMPY")) return &npy_format;
+  if (!reader->format && span_skip(&start, "\x93NUMPY")) reader->format = &npy_format;
+  if (reader->format && reader->format->is_binary) return true;
 
   source_begin_text(source);
   struct location location = {source->stream.name, 0};
-  if (!source_skip_blank_lines(source)) {
-    failure_set(reader->failure, FAILURE_CUT_OFF, location, "the file is empty");
-    return NULL;
-  }
-  if (format) return format;
-  struct span lines = source_peek_lines(source, 1), line = span_next_part(&lines, '\n');
-  const char *advice = advise_on_other_format(line);
-  if (!advice) return detect_text_format(span_trim(line), path);
-  failure_set(reader->failure, FAILURE_DATA, location, "the file %s", advice);
-  return NULL;
+  if (!source_skip_blank_lines(source))
+    return FAIL_AS(failure, FAILURE_CUT_OFF, location, "the file is empty");
+  if (reader->format) return true;
+  struct span lines = source_peek_lines(source, 1);
+  if (!check_not_other_format(lines, location, failure)) return false;
+  reader->format = detect_text_format(lines, path);
+  if (reader->format == &table_format)
+    reader->common.other_format = guess_other_format(lines, path);
+  return true;
+}
+
+void reader_close(struct reader *reader) {
+  source_close(&reader->source);
+  buffer_free(&reader->headings);
+}
+
+void note_box_in_comment(struct frame_header *header, struct span comment) {
+  static const char *const words[] = {"box", "cell", "lattice", "periodic", "pbc"};
+  for (int k = 0; k < COUNT_OF(words); k++)
+    for (const char *c = span_search(comment, words[k]); c && c < comment.end; c++)
+      if (is_digit(*c)) add_quoting_note(header, NOTE_BOX_IN_COMMENT, span_trim(comment));
 }
 
 bool has_more_text(struct reader *reader) { return source_skip_blank_lines(&reader->source); }
@@ -70,9 +64,7 @@ bool read_header_line(struct reader *reader, struct span *line) {
                  "the frame is cut off: the file ends in its header");
 }
 
-bool read_particle_count(struct reader *reader, struct frame_header *header) {
-  struct span line;
-  if (!read_header_line(reader, &line)) return false;
+bool parse_particle_count(struct reader *reader, struct span line, struct frame_header *header) {
   struct location location = source_last_location(&reader->source);
   if (!parse_integer(line, '.', &header->rows) || header->rows < 0)
     return FAIL(reader->failure, location, "expected the number of particles, but found %s",
@@ -93,6 +85,7 @@ bool read_counted_rows(struct reader *reader, struct frame_header *header,
                    "the frame is cut off: the file ends after %" PRId64 " of its %" PRId64
                    " particles",
                    rows, header->rows);
+  reader->is_at_restart = true;
   return FAIL(reader->failure, source_next_location(source),
               "another frame starts here, after %" PRId64 " of the %" PRId64
               " particles of the one at line %" PRId64,

@@ -14,8 +14,12 @@ struct reader {
   /* This header holds what a file says once for all its frames. */
   struct frame_header common;
   int64_t declared_frames; /* This many frames of the current .npy array are unread. */
+  const struct format *format;
+  bool is_at_restart; /* The last frame was cut short, and the source is at the start of another. */
   struct failure *failure;
 };
+
+#define SKIP_CUT_FRAMES_ADVICE ", --skip-cut-frames reads past the cut frame"
 
 struct format {
   const char *name;
@@ -32,25 +36,43 @@ extern const struct format dump_format, xyz_format, table_format, npy_format;
 /* Returns the format with this name, or null if there is none. */
 const struct format *format_named(const char *name);
 
-/* Detects the format, unless the options give it, and readies the source. Returns null on
- * failure. */
-const struct format *begin_format(struct reader *reader, const char *path);
+/* Opens a file and detects its format, unless the options give it. The reader always needs
+ * reader_close. */
+bool reader_open(struct reader *reader, const char *path, const struct read_options *options,
+                 const atomic_bool *cancelled, struct failure *failure);
+void reader_close(struct reader *reader);
+
+/* These three functions recognise formats that abut does not read. The first takes the first bytes
+ * of a file, and fails if they prove it to be one. The second returns what a text looks like, or
+ * null, and the third puts that name in place of a failure to read the text. */
+bool check_not_other_format(struct span start, struct location location, struct failure *failure);
+const char *guess_other_format(struct span lines, const char *path);
+void explain_other_format(const char *name, struct failure *failure);
+
+/* Raises a note if a comment or a title has a word for a box, and a number. */
+void note_box_in_comment(struct frame_header *header, struct span comment);
+
+/* Gives the timestep of a dump's first frame. */
+bool read_first_timestep(struct reader *reader, int64_t *timestep);
 
 /* These four functions serve formats in which each frame gives its number of particles. */
 bool has_more_text(struct reader *reader);
 bool read_header_line(struct reader *reader, struct span *line);
-bool read_particle_count(struct reader *reader, struct frame_header *header);
+bool parse_particle_count(struct reader *reader, struct span line, struct frame_header *header);
 bool read_counted_rows(struct reader *reader, struct frame_header *header,
                        frame_end_finder *find_end, struct buffer *text);
 
 /* Finds a table's headings and dialect, and leaves the source at the rows. */
 bool read_table_header(struct reader *reader, struct frame_header *header);
 
-/* These three functions are the steps of frame_parse. */
+/* These four functions are the steps of frame_parse. */
 bool choose_decimal_mark(struct frame *frame, const struct read_options *options,
                          struct failure *failure);
 bool parse_text_rows(struct frame *frame, int threads, struct failure *failure);
+bool check_repeated_columns(const struct frame *frame, struct failure *failure);
 bool parse_binary_rows(struct frame *frame, struct failure *failure);
+
+double binary_number_at(const struct frame *frame, int64_t row, int column);
 
 /* Turns a failure in a last line with no line end into a cut-off, since its writer was most likely
  * stopped there. */

@@ -3,12 +3,6 @@
 
 #include <stdlib.h>
 
-static struct span stem_of(const char *path) {
-  struct span name = span_of(path);
-  if (span_ends_with(name, ".gz")) name.end -= strlen(".gz");
-  return name;
-}
-
 static struct span next_run(struct span *rest, bool of_digits) {
   struct span run = {rest->begin, rest->begin};
   while (run.end < rest->end && is_digit(*run.end) == of_digits) run.end++;
@@ -36,7 +30,7 @@ struct comparison {
 };
 
 static struct comparison compare_paths(const char *first, const char *second) {
-  struct span a = stem_of(first), b = stem_of(second);
+  struct span a = without_gz(first), b = without_gz(second);
   struct comparison comparison = {0};
   for (bool follows_number = false; !span_is_empty(a) || !span_is_empty(b); follows_number = true) {
     struct span text = next_run(&a, false);

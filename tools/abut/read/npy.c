@@ -132,7 +132,7 @@ const struct format npy_format = {
 
 /* ---- These functions read the array's numbers. ---- */
 
-static uint64_t bits_at(const struct frame *frame, int64_t row, int column) {
+static inline uint64_t bits_at(const struct frame *frame, int64_t row, int column) {
   struct element_type type = frame->header.element;
   int64_t index = type.is_by_column ? column * frame->header.rows + row
                                     : row * frame->header.columns.count + column;
@@ -157,6 +157,10 @@ static double real_of(uint64_t bits, struct element_type type) {
     double value;
   } wide = {bits};
   return type.size == 4 ? narrow.value : wide.value;
+}
+
+double binary_number_at(const struct frame *frame, int64_t row, int column) {
+  return real_of(bits_at(frame, row, column), frame->header.element);
 }
 
 /* Returns what is wrong with the number, or null. */

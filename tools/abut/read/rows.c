@@ -15,6 +15,7 @@ struct chunk {
   struct span text;
   int64_t first, count;
   bool skipped_a_row;
+  int64_t first_gap; /* The first blank line below any row is above this index, or this is 0. */
   struct failure failure;
 };
 
@@ -123,9 +124,12 @@ static bool parse_row(struct chunk *chunk, const char *line, int64_t i, struct l
 
 static void explain_text_row(struct chunk *chunk, struct span line) {
   struct dialect dialect = chunk->frame->header.dialect;
-  if (dialect.is_table && !count_fields(line.begin, dialect).numbers)
+  struct field_counts counts = count_fields(line.begin, dialect);
+  if (dialect.is_table && !counts.numbers)
     failure_append(&chunk->failure, "; if %s is units or a note, start it with #",
                    quoted(span_trim(line)).text);
+  else if (!dialect.is_table && counts.fields == 1 && counts.numbers == 1)
+    failure_append(&chunk->failure, "; if another frame starts here" SKIP_CUT_FRAMES_ADVICE);
 }
 
 /* True if a comment may be a row: a first column of colours such as #ff0000 makes every row one. */
@@ -154,6 +158,7 @@ static void *parse_chunk(void *argument) {
       struct span line = span_next_part(&rest, '\n');
       if (dialect.is_table && is_empty_or_comment(line)) {
         chunk->skipped_a_row |= resembles_row(header, line);
+        if (!chunk->first_gap && span_is_empty(span_trim(line))) chunk->first_gap = i;
         continue;
       }
       if (!parse_row(chunk, line.begin, i, location)) {
@@ -218,15 +223,43 @@ bool parse_text_rows(struct frame *frame, int threads, struct failure *failure) 
   run_in_parallel(parse_chunk, chunks, sizeof *chunks, count);
 
   int good = 0;
-  for (frame->count = 0; good < count && !chunks[good].failure.code; good++)
-    append_chunk(frame, &chunks[good]);
+  int64_t rows_above_gap = 0;
+  for (frame->count = 0; good < count && !chunks[good].failure.code; good++) {
+    const struct chunk *chunk = &chunks[good];
+    if (!rows_above_gap && chunk->first_gap)
+      rows_above_gap = frame->count + chunk->first_gap - chunk->first;
+    append_chunk(frame, chunk);
+  }
+  if (rows_above_gap && rows_above_gap < frame->count) frame_add_note(frame, NOTE_BLOCKS);
   if (good < count) *failure = chunks[good].failure;
   if (header->unterminated && good < count)
     explain_missing_line_end(failure, header->first_row + header->rows - 1);
+  if (failure->code == FAILURE_CUT_OFF && !header->dialect.is_table)
+    failure_append(failure, "; to go on to any later file" SKIP_CUT_FRAMES_ADVICE);
   if (header->unterminated && !header->dialect.is_table && frame->count &&
       roles[header->columns.count - 1] != NO_COLUMN)
     frame_add_note(frame, NOTE_LAST_NUMBER);
   free(chunks);
   free(roles);
   return good == count;
+}
+
+bool check_repeated_columns(const struct frame *frame, struct failure *failure) {
+  const struct frame_header *header = &frame->header;
+  for (int role = 0; role < ROLE_COUNT; role++) {
+    int column = header->columns.of[role], repeat = header->columns.repeat_of[role];
+    struct location location = {header->location.file, header->first_row};
+    for (struct span rest = buffer_span(&frame->text); repeat != NO_COLUMN && !span_is_empty(rest);
+         location.line++) {
+      struct span line = span_next_part(&rest, '\n'), first, second;
+      if (!is_empty_or_comment(line) && field_at(line.begin, header->dialect, column, &first) &&
+          field_at(line.begin, header->dialect, repeat, &second) &&
+          !span_equals_exactly(first, second))
+        return FAIL(
+            failure, location,
+            "columns %d and %d have the same name but differ here; choose one with --columns",
+            column + 1, repeat + 1);
+    }
+  }
+  return true;
 }

@@ -1,5 +1,7 @@
 #include "read/source.h"
 
+#include <errno.h>
+
 enum { MAX_LINE_BYTES = 64 << 20 };
 
 void source_open(struct source *source, const char *path, const atomic_bool *cancelled) {
@@ -11,6 +13,7 @@ void source_close(struct source *source) {
   stream_close(&source->stream);
   buffer_free(&source->window);
   buffer_free(&source->undecoded);
+  if (source->is_utf16) iconv_close(source->decoder);
 }
 
 static struct span unread(const struct source *source) {
@@ -25,20 +28,14 @@ static void drop_front(struct buffer *buffer, size_t size) {
   memmove(buffer->data, buffer->data + size, buffer->size);
 }
 
-static void add_as_utf8(struct buffer *text, unsigned unit) {
-  /* No number or heading needs a surrogate. */
-  if (unit >= 0xd800 && unit < 0xe000) unit = 0xfffd;
-  if (unit >= 0x800) buffer_add_char(text, (char)(0xe0 | unit >> 12));
-  if (unit >= 0x80) buffer_add_char(text, (char)((unit >= 0x800 ? 0x80 : 0xc0) | (unit >> 6 & 63)));
-  buffer_add_char(text, (char)(unit >= 0x80 ? 0x80 | (unit & 63) : unit));
-}
-
+/* A character that is split between two blocks waits in `undecoded` for its other half. */
 static void decode_utf16(struct source *source) {
-  const unsigned char *bytes = (const unsigned char *)source->undecoded.data;
-  size_t high = source->encoding == ENCODING_UTF16_LITTLE, size = source->undecoded.size & ~1UL;
-  for (size_t k = 0; k < size; k += 2)
-    add_as_utf8(&source->window, (unsigned)bytes[k + high] << 8 | bytes[k + 1 - high]);
-  drop_front(&source->undecoded, size);
+  size_t left = source->undecoded.size, room = 2 * left;
+  char *in = source->undecoded.data, *out = buffer_reserve(&source->window, room);
+  while (left && iconv(source->decoder, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ)
+    memset(in, 0xfd, 2); /* A lone surrogate becomes U+FDFD, in either byte order. */
+  source->window.size = (size_t)(out - source->window.data);
+  drop_front(&source->undecoded, source->undecoded.size - left);
 }
 
 static void replace_carriage_returns(struct buffer *text, size_t from) {
@@ -50,11 +47,11 @@ static void fill(struct source *source) {
   drop_front(&source->window, source->start);
   source->start = 0;
   size_t before = source->window.size;
-  struct buffer *raw = source->encoding ? &source->undecoded : &source->window;
+  struct buffer *raw = source->is_utf16 ? &source->undecoded : &source->window;
   size_t got = stream_read(&source->stream, buffer_reserve(raw, READ_BLOCK), READ_BLOCK);
   raw->size += got;
   source->ended = !got;
-  if (source->encoding) decode_utf16(source);
+  if (source->is_utf16) decode_utf16(source);
   if (source->lines_end_in_cr) replace_carriage_returns(&source->window, before);
 }
 
@@ -80,8 +77,10 @@ static void skip_byte_order_mark(struct source *source) {
   if (span_skip(&text, "\xef\xbb\xbf")) {
     source->start += 3;
   } else if (span_skip(&text, "\xff\xfe") || span_skip(&text, "\xfe\xff")) {
-    source->encoding = text.begin[-1] == '\xfe' ? ENCODING_UTF16_LITTLE : ENCODING_UTF16_BIG;
-    buffer_add(&source->undecoded, text.begin, span_size(text));
+    source->decoder = iconv_open("UTF-8", text.begin[-1] == '\xfe' ? "UTF-16LE" : "UTF-16BE");
+    source->is_utf16 = (intptr_t)source->decoder != -1 ||
+                       fail_system(&source->stream.failure, source->stream.name, "decode UTF-16");
+    if (source->is_utf16) buffer_add(&source->undecoded, text.begin, span_size(text));
     source->window.size = source->start;
     decode_utf16(source);
   }
@@ -129,7 +128,7 @@ struct span source_peek_lines(struct source *source, size_t size) {
   }
 }
 
-static bool peek_line(struct source *source, struct span *line) {
+bool source_peek_line(struct source *source, struct span *line) {
   struct span text = unread(source);
   if (!span_find(text, '\n')) text = source_peek_lines(source, 1);
   if (span_is_empty(text)) return false;
@@ -138,7 +137,7 @@ static bool peek_line(struct source *source, struct span *line) {
 }
 
 bool source_next_line(struct source *source, struct span *line) {
-  if (!peek_line(source, line)) return false;
+  if (!source_peek_line(source, line)) return false;
   source->start += span_size(*line) + 1;
   source->line++;
   *line = span_trim(*line);
@@ -147,7 +146,7 @@ bool source_next_line(struct source *source, struct span *line) {
 
 bool source_skip_blank_lines(struct source *source) {
   struct span line;
-  while (peek_line(source, &line)) {
+  while (source_peek_line(source, &line)) {
     if (!span_is_empty(span_trim(line))) return true;
     source_next_line(source, &line);
   }

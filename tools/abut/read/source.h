@@ -4,14 +4,15 @@
 
 #include "read/stream.h"
 
-enum encoding { ENCODING_BYTES, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG };
+#include <iconv.h>
 
 struct source {
   struct stream stream;
   struct buffer window;
   size_t start; /* The window is unread from this offset on. */
   int64_t line; /* The next line has this number, which is 0 until source_begin_text. */
-  enum encoding encoding;
+  bool is_utf16;
+  iconv_t decoder; /* Only UTF-16 has a decoder, and bytes that wait for it. */
   struct buffer undecoded;
   bool lines_end_in_cr;
   bool ended;
@@ -32,6 +33,8 @@ void source_begin_text(struct source *source);
 /* Returns the unread whole lines, from at least `size` bytes unless the file ends first. The span
  * is empty only at the end of the file. */
 struct span source_peek_lines(struct source *source, size_t size);
+/* Gives the next line without moving past it, or returns false at the end of the file. */
+bool source_peek_line(struct source *source, struct span *line);
 /* Reads the next line, trimmed, or returns false at the end of the file. */
 bool source_next_line(struct source *source, struct span *line);
 /* Moves past blank lines, and returns false at the end of the file. */

@@ -16,6 +16,12 @@ const char *input_name(const char *path) {
   return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
+struct span without_gz(const char *path) {
+  struct span name = span_of(path);
+  if (span_ends_with(name, ".gz")) name.end -= strlen(".gz");
+  return name;
+}
+
 bool stat_input(const char *path, struct stat *status) {
   return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, status) : stat(path, status)) == 0;
 }
@@ -57,7 +63,8 @@ static void start_inflating(struct stream *stream) {
   if (inflateInit2(stream->inflater, 16 + MAX_WBITS) != Z_OK) exit_early("out of memory", 0);
 }
 
-/* Takes any number of gzip members, as appending to a file leaves them. */
+/* Takes any number of gzip members, as appending to a file leaves them, and the zeros with which
+ * tapes and block devices pad them. */
 static size_t read_inflated(struct stream *stream, char *bytes, size_t size) {
   z_stream *inflater = stream->inflater;
   inflater->next_out = (Bytef *)bytes;
@@ -66,6 +73,10 @@ static size_t read_inflated(struct stream *stream, char *bytes, size_t size) {
     if (!stream->inside_member && stream->used == stream->ahead.size &&
         !read_ahead(stream, READ_BLOCK))
       break;
+    if (!stream->inside_member && !stream->ahead.data[stream->used]) {
+      stream->used++;
+      continue;
+    }
     inflater->next_in = (Bytef *)stream->ahead.data + stream->used;
     inflater->avail_in = (uInt)(stream->ahead.size - stream->used);
     int status = inflate(inflater, Z_NO_FLUSH);

@@ -29,6 +29,8 @@ struct stream {
 
 /* Returns the name to show for a path, where "-" is standard input. */
 const char *input_name(const char *path);
+/* Returns a path without its final ".gz". */
+struct span without_gz(const char *path);
 bool stat_input(const char *path, struct stat *status);
 
 /* Opens a stream, which always needs stream_close. If the file cannot be read, the stream has no

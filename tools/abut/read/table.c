@@ -11,21 +11,25 @@
 /* A group is consecutive rows with the same value in the frame column. */
 struct group {
   const struct frame_header *header;
+  int column;
   bool has_value;
   double value;
   /* The problem is what is wrong with the line that ended the group, or null. */
   const char *problem;
 };
 
+static bool number_at(struct span line, struct dialect dialect, int column, double *value) {
+  struct span field;
+  return field_at(line.begin, dialect, column, &field) && field_to_real(field, value);
+}
+
 static const char *find_group_end(struct span lines, void *state) {
   struct group *group = state;
-  const struct frame_header *header = group->header;
   while (!span_is_empty(lines)) {
-    struct span line = span_next_part(&lines, '\n'), field;
+    struct span line = span_next_part(&lines, '\n');
     double value;
     if (is_empty_or_comment(line)) continue;
-    if (!field_at(line.begin, header->dialect, header->columns.of[ROLE_FRAME], &field) ||
-        !field_to_real(field, &value))
+    if (!number_at(line, group->header->dialect, group->column, &value))
       group->problem = "the frame or timestep column does not hold a number";
     else if (group->has_value && value < group->value)
       group->problem = "the frame or timestep decreases; sort the rows by it, or take them as one "
@@ -35,6 +39,54 @@ static const char *find_group_end(struct span lines, void *state) {
     group->value = value;
   }
   return NULL;
+}
+
+/* Does the same, but passes over lines that end with the group's value, as most tables' times do.
+ */
+static const char *find_change_of_time(struct span lines, void *state) {
+  struct group *group = state;
+  struct span last = span_last_line((struct span){lines.begin, lines.end - 1});
+  double value;
+  bool is_same = group->has_value &&
+                 number_at(last, group->header->dialect, group->column, &value) &&
+                 value == group->value;
+  return is_same ? NULL : find_group_end(lines, state);
+}
+
+/* True if `rows` has several particles, and `next` has the id of one of them. */
+static bool repeats_an_id(const struct frame_header *header, struct span rows, struct span next) {
+  int column = header->columns.of[ROLE_ID], particles = 0;
+  struct span id, other;
+  if (column == NO_COLUMN || !field_at(next.begin, header->dialect, column, &id)) return false;
+  for (bool repeats = false; !span_is_empty(rows);) {
+    struct span line = span_next_part(&rows, '\n');
+    if (is_empty_or_comment(line) || !field_at(line.begin, header->dialect, column, &other))
+      continue;
+    repeats |= span_equals_exactly(id, other);
+    if (++particles > 1 && repeats) return true;
+  }
+  return false;
+}
+
+/* A column of times may hold each frame's time, or each particle's own, such as when it was
+ * inserted. It becomes the frame column if a particle comes again where the time first rises. This
+ * takes the rows up to that change, and returns how many. */
+static int64_t take_first_time(struct reader *reader, struct frame_header *header,
+                               struct group *group, struct buffer *text) {
+  struct buffer skipped = {0}, *rows = text ? text : &skipped;
+  group->column = header->columns.time;
+  int64_t count = source_take_lines(&reader->source, INT64_MAX, find_change_of_time, group, rows);
+  struct span next;
+  bool changes = group->has_value && source_peek_line(&reader->source, &next);
+  if (changes && !group->problem && repeats_an_id(header, buffer_span(rows), next)) {
+    header->columns.of[ROLE_FRAME] = header->columns.time;
+    header->notes |= 1U << NOTE_TIME_DIVIDES;
+  } else {
+    if (changes) header->notes |= 1U << NOTE_TIME_IGNORED;
+    *group = (struct group){.header = header};
+  }
+  buffer_free(&skipped);
+  return count;
 }
 
 /* Refuses a spreadsheet's row of totals, which would pass as a particle if there is no id
@@ -64,15 +116,17 @@ static bool table_has_frame(struct reader *reader) {
 static bool read_table_frame(struct reader *reader, struct frame_header *header,
                              struct buffer *text) {
   struct source *source = &reader->source;
-  if (!reader->frames) {
-    if (!read_table_header(reader, header)) return false;
-    reader->common = *header;
-  }
+  if (!reader->frames && !read_table_header(reader, header)) return false;
+  const struct columns *columns = &header->columns;
   struct group group = {.header = header};
-  bool is_grouped = header->columns.of[ROLE_FRAME] != NO_COLUMN;
   header->first_row = source->line;
-  header->rows =
-      source_take_lines(source, INT64_MAX, is_grouped ? find_group_end : NULL, &group, text);
+  header->rows = 0;
+  if (!reader->frames && columns->time != NO_COLUMN)
+    header->rows = take_first_time(reader, header, &group, text);
+  if (!reader->frames) reader->common = *header;
+  group.column = columns->of[ROLE_FRAME];
+  header->rows += source_take_lines(
+      source, INT64_MAX, group.column != NO_COLUMN ? find_group_end : NULL, &group, text);
   if (group.problem)
     return FAIL(reader->failure, source_next_location(source), "%s", group.problem);
   if (source->stream.failure.code && span_is_empty(source_peek_lines(source, 1))) return false;
@@ -82,8 +136,9 @@ static bool read_table_frame(struct reader *reader, struct frame_header *header,
 
   header->has_time = group.has_value;
   header->time = group.value;
-  header->has_timestep =
-      group.has_value && group.value == floor(group.value) && fabs(group.value) < 0x1p53;
+  bool holds_steps = columns->time == NO_COLUMN || columns->time_is_step;
+  header->has_timestep = group.has_value && holds_steps && group.value == floor(group.value) &&
+                         fabs(group.value) < 0x1p53;
   if (header->has_timestep) header->timestep = (int64_t)group.value;
   return !text || check_last_row(reader, buffer_span(text), header->dialect);
 }

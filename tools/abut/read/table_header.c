@@ -20,6 +20,7 @@ struct preview {
   struct line row;       /* This is the first line with two numbers. */
   struct line above;     /* This is the line of text before `row`. */
   struct span text;
+  bool has_summary; /* Rows of numbers stand above the headings. */
 };
 
 static struct dialect dialect_of(char separator) {
@@ -86,13 +87,32 @@ static bool preview_line(struct reader *reader, struct span text, struct line li
   return !headings.text || count_fields(line.text, dialect_of(headings.separator)).numbers < 2;
 }
 
+/* True if the headings follow within a few lines, so that `row` is a summary of the file, such as
+ * DualSPHysics writes. A summary has headings of its own, or another number of fields. */
+static bool precedes_headings(struct reader *reader, const struct preview *preview,
+                              struct span rest) {
+  enum { MAX_SUMMARY_LINES = 16 };
+  for (int k = 0; k < MAX_SUMMARY_LINES && !span_is_empty(rest); k++) {
+    struct span text = span_next_part(&rest, '\n');
+    struct line line = {.text = text.begin};
+    if (is_empty_or_comment(text) || find_row_separator(&line).numbers ||
+        !find_heading_separator(reader, &line))
+      continue;
+    return preview->above.text ||
+           fields_in(line, line.separator) != fields_in(preview->row, preview->row.separator);
+  }
+  return false;
+}
+
 static struct preview preview_of(struct reader *reader) {
   struct preview preview = {.text = source_peek_lines(&reader->source, PREVIEW_BYTES)};
   struct span rest = preview.text;
   for (int64_t number = reader->source.line;
        !span_is_empty(rest) && rest.begin - preview.text.begin < PREVIEW_BYTES; number++) {
     struct span text = span_next_part(&rest, '\n');
-    if (!preview_line(reader, text, (struct line){text.begin, number, ' '}, &preview)) break;
+    if (preview_line(reader, text, (struct line){text.begin, number, ' '}, &preview)) continue;
+    if (preview.headings.text || !precedes_headings(reader, &preview, rest)) break;
+    preview.has_summary = true;
   }
   return preview;
 }
@@ -187,6 +207,9 @@ bool read_table_header(struct reader *reader, struct frame_header *header) {
                     : !use_no_headings(reader, &preview, header))
     return false;
   int64_t first_row = headings.text ? headings.number + 1 : preview.row.number;
+  if (preview.has_summary) header->notes |= 1U << NOTE_SUMMARY;
+  for (int64_t number = reader->source.line; number < header->location.line; number++)
+    note_box_in_comment(header, span_next_part(&preview.text, '\n'));
   source_take_lines(&reader->source, first_row - reader->source.line, NULL, NULL, NULL);
   return true;
 }

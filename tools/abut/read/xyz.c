@@ -27,14 +27,24 @@ static struct span next_token(struct span *rest, bool is_value) {
   return token;
 }
 
+/* True if what follows an "=" is a blank and then the next key, as in `name= pbc="T T F"`. */
+static bool lacks_value(struct span rest) {
+  if (span_is_empty(rest) || !is_blank(*rest.begin)) return span_is_empty(rest);
+  rest = span_trim(rest);
+  return !is_one_of(*rest.begin, "'[{") && !span_is_empty(next_token(&rest, false)) &&
+         span_skip(&rest, "=");
+}
+
 static struct comment parse_comment(struct span rest) {
   struct comment comment = {0};
   while (!span_is_empty(rest)) {
     struct span key = next_token(&rest, false);
     bool is_lammps_timestep = span_is(key, "Timestep:");
     if (!is_lammps_timestep && !span_skip(&rest, "=")) continue;
+    bool is_empty = lacks_value(rest);
     rest = span_trim(rest);
-    struct span value = span_is_empty(rest) ? rest : next_token(&rest, true);
+    if (is_empty) continue;
+    struct span value = next_token(&rest, true);
     if (span_is(key, "Lattice")) comment.lattice = value;
     if (span_is(key, "pbc")) comment.pbc = value;
     if (span_is(key, "Origin")) comment.origin = value;
@@ -77,6 +87,16 @@ static bool parse_lattice(struct span array, struct box *box) {
   box->is_given = true;
   box->periodic = ALL_AXES;
   return true;
+}
+
+/* ASE and others write zeros for the vector of an axis that has no extent. */
+static void open_axes_of_no_length(struct frame_header *header) {
+  for (int axis = 0; axis < 3; axis++) {
+    const double *vector = header->box.vectors[axis];
+    if (vector[0] != 0 || vector[1] != 0 || vector[2] != 0) continue;
+    header->box.periodic &= ~(1U << axis);
+    header->notes |= 1U << NOTE_ZERO_VECTOR;
+  }
 }
 
 static bool parse_pbc(struct span array, struct box *box) {
@@ -126,8 +146,19 @@ static bool resolve_plain_columns(struct reader *reader, struct location locatio
   return true;
 }
 
-static bool apply_comment(struct reader *reader, struct comment comment,
-                          struct frame_header *header) {
+/* A plain file's title may use the same words, as in "copper, lattice = 3.61". */
+static struct comment without_title_words(struct comment comment) {
+  struct span entry;
+  if (span_find(comment.properties, ':') || split_array(comment.lattice, &entry, 1) > 1)
+    return comment;
+  comment.lattice = comment.properties = (struct span){0};
+  if (split_array(comment.pbc, &entry, 1) < 2 && !parse_pbc(comment.pbc, &(struct box){0}))
+    comment.pbc = (struct span){0};
+  return comment;
+}
+
+static bool apply_comment(struct reader *reader, struct span line, struct frame_header *header) {
+  struct comment comment = without_title_words(parse_comment(line));
   struct location location = source_last_location(&reader->source);
   struct failure *failure = reader->failure;
   if (comment.lattice.begin && !parse_lattice(comment.lattice, &header->box))
@@ -135,6 +166,9 @@ static bool apply_comment(struct reader *reader, struct comment comment,
                 quoted(comment.lattice).text);
   if (comment.pbc.begin && !parse_pbc(comment.pbc, &header->box))
     return FAIL(failure, location, "pbc is %s, not three of T and F", quoted(comment.pbc).text);
+  header->states_periodicity = comment.pbc.begin != NULL;
+  if (comment.lattice.begin && !comment.pbc.begin) open_axes_of_no_length(header);
+  if (!comment.lattice.begin) note_box_in_comment(header, line);
   /* An Origin that is not three numbers is ignored, since the word has other uses too. */
   if (!parse_reals(comment.origin, 3, header->box.origin))
     memset(header->box.origin, 0, sizeof header->box.origin);
@@ -161,16 +195,61 @@ static const char *find_count_line(struct span lines, void *state) {
   return NULL;
 }
 
+/* Reads the rows VEC1 to VEC3, with which ADF and ASE give the vector of each periodic axis. */
+static bool parse_vector_row(struct span line, int axis, struct box *box) {
+  const char name[] = {'V', 'E', 'C', (char)('1' + axis), '\0'};
+  double vector[3];
+  if (axis > 2 || !span_is(span_next_word(&line), name) || !parse_reals(line, 3, vector))
+    return false;
+  memcpy(box->vectors[axis], vector, sizeof vector);
+  box->is_given = true;
+  box->periodic = (2U << axis) - 1;
+  return true;
+}
+
+/* An atom has a name or a whole number, and then three numbers. */
+static bool resembles_atom(struct span line) {
+  struct span name = span_next_word(&line);
+  double value;
+  bool resembles = !span_find(name, '.') && !is_comment(name);
+  for (int axis = 0; axis < 3; axis++) resembles &= parse_real(span_next_word(&line), '.', &value);
+  return resembles;
+}
+
+/* Reads the lines between a frame's atoms and the next count. It stops at a line that may be an
+ * atom, since the count may have been too low. */
+static void read_trailer(struct source *source, struct frame_header *header) {
+  int vectors = 0;
+  for (struct span line; source_skip_blank_lines(source) && source_peek_line(source, &line);
+       source_next_line(source, &line)) {
+    int64_t count;
+    line = span_trim(line);
+    if (parse_vector_row(line, vectors, &header->box))
+      vectors++;
+    else if ((parse_integer(line, '.', &count) && count >= 0) || resembles_atom(line))
+      break;
+    else
+      add_quoting_note(header, NOTE_TRAILER, line);
+  }
+}
+
 static bool read_xyz_frame(struct reader *reader, struct frame_header *header,
                            struct buffer *text) {
   /* A false count below this costs little memory, and the rows' parser will detect it. */
   enum { COUNT_WORTH_CHECKING = 1 << 20 };
   header->dialect = (struct dialect){.separator = ' ', .mark = '.'};
   struct span line;
-  return read_particle_count(reader, header) && read_header_line(reader, &line) &&
-         apply_comment(reader, parse_comment(line), header) &&
-         read_counted_rows(reader, header,
-                           header->rows > COUNT_WORTH_CHECKING ? find_count_line : NULL, text);
+  if (!read_header_line(reader, &line)) return false;
+  if (!parse_particle_count(reader, line, header)) {
+    if (reader->frames) failure_append(reader->failure, "; is the last frame's count too low?");
+    return false;
+  }
+  bool checks_count = header->rows > COUNT_WORTH_CHECKING || reader->options->skips_cut_frames;
+  if (!read_header_line(reader, &line) || !apply_comment(reader, line, header) ||
+      !read_counted_rows(reader, header, checks_count ? find_count_line : NULL, text))
+    return false;
+  read_trailer(&reader->source, header);
+  return true;
 }
 
 const struct format xyz_format = {

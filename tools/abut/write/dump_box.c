@@ -24,14 +24,6 @@ static double untilted(const struct box *box, const double position[3], int axis
   return x[axis];
 }
 
-static double largest_reach(const struct frame_result *result) {
-  const struct options *options = result->options;
-  double reach = options->has_cutoff ? options->cutoff : 0;
-  for (int64_t i = 0; !options->has_cutoff && i < result->frame->count; i++)
-    reach = fmax(reach, 2 * radius_of(result, i));
-  return reach + options->margin;
-}
-
 /* LAMMPS keeps a particle only if lower <= x < upper. A bound that fails this moves to half a reach
  * beyond the particles, which suits any units. A flat axis gets the usual bounds of a 2D run. */
 static void fit_axis(struct box *box, int axis, bool is_tilted, const struct frame_result *result) {

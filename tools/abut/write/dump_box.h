@@ -10,8 +10,4 @@ struct box dump_box(const struct frame_result *result);
 /* True unless a lies along +x, b in the upper xy half plane, and c above that plane. */
 bool is_general_triclinic(const struct box *box);
 
-static inline bool has_tilt(const struct box *box) {
-  return box->vectors[1][0] != 0 || box->vectors[2][0] != 0 || box->vectors[2][1] != 0;
-}
-
 #endif

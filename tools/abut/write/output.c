@@ -51,7 +51,7 @@ static bool write_once(const struct output *output, struct buffer *text, struct 
 static bool write_opening(const struct output *output, struct failure *failure) {
   struct buffer text = {0};
   if (output->content == CONTENT_RECORDS)
-    render_record_header(output->options->command, output->style, output->records, &text);
+    render_record_header(output->options, output->style, output->records, &text);
   if (output->content == CONTENT_NETWORK) buffer_add_text(&text, pvd_opening);
   if (lseek(output->descriptor, 0, SEEK_SET) == 0) return write_once(output, &text, failure);
   buffer_free(&text);

@@ -188,7 +188,7 @@ unsigned render_dump(const struct frame_result *result, struct buffer *out) {
   buffer_print(out, "ITEM: ATOMS id type %sx y z %si_contacts\n",
                names.symbols && frame->count ? "element " : "", has_radii(result) ? "radius " : "");
   for (int64_t i = 0; i < frame->count; i++) {
-    put_integer(out, frame->ids ? frame->ids[i] : i + 1);
+    put_integer(out, frame_id_of(frame, i) + !frame->ids);
     put_word(out, names.numbers ? names.numbers[i] : span_of("1"));
     if (names.symbols) put_word(out, names.symbols[i]);
     put_geometry(out, result, i);

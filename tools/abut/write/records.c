@@ -3,42 +3,52 @@
 
 #include <inttypes.h>
 
-enum { NPY_HEADER_SIZE = 320, EVENT_LETTERS = 5 };
+enum { EVENT_LETTERS = 5, WALL_PAIR_FIELDS = 5, WALL_EVENT_FIELDS = 1 };
 
 struct field {
   const char *name, *npy_type;
 };
 
-static const struct field pair_fields[] = {{"frame", "i8"},    {"i", "i8"},       {"j", "i8"},
-                                           {"distance", "f8"}, {"overlap", "f8"}, {"shift_a", "i4"},
-                                           {"shift_b", "i4"},  {"shift_c", "i4"}, {NULL, NULL}};
+/* The last few fields of each list are written only with --wall. */
+static const struct field pair_fields[] = {
+    {"frame", "i8"},   {"i", "i8"},        {"j", "i8"},        {"distance", "f8"},
+    {"overlap", "f8"}, {"shift_a", "i4"},  {"shift_b", "i4"},  {"shift_c", "i4"},
+    {"wall", "i4"},    {"triangle", "i4"}, {"normal_x", "f8"}, {"normal_y", "f8"},
+    {"normal_z", "f8"}};
 
 static const struct field event_fields[] = {{"frame", "i8"}, {"timestep", "i8"}, {"event", "U5"},
-                                            {"i", "i8"},     {"j", "i8"},        {NULL, NULL}};
+                                            {"i", "i8"},     {"j", "i8"},        {"wall", "i4"}};
 
-static void render_npy_header(const struct field *field, int64_t count, struct buffer *out) {
-  enum { PREFIX_SIZE = 10, SIZE = NPY_HEADER_SIZE - PREFIX_SIZE };
-  size_t end = out->size + NPY_HEADER_SIZE;
-  buffer_print(out, "\x93NUMPY%c%c%c%c{'descr': [", 1, 0, SIZE % 256, SIZE / 256);
-  for (; field->name; field++)
-    buffer_print(out, "('%s', '%c%s'), ", field->name, is_little_endian() ? '<' : '>',
-                 field->npy_type);
+static void render_npy_header(const struct field *fields, int field_count, int64_t count,
+                              struct buffer *out) {
+  enum { PREFIX_SIZE = 10 };
+  int size = (field_count == COUNT_OF(pair_fields) ? 448 : 320) - PREFIX_SIZE;
+  size_t end = out->size + PREFIX_SIZE + (size_t)size;
+  buffer_print(out, "\x93NUMPY%c%c%c%c{'descr': [", 1, 0, size % 256, size / 256);
+  for (int k = 0; k < field_count; k++)
+    buffer_print(out, "('%s', '%c%s'), ", fields[k].name, is_little_endian() ? '<' : '>',
+                 fields[k].npy_type);
   buffer_print(out, "], 'fortran_order': False, 'shape': (%" PRId64 ",)}", count);
   buffer_print(out, "%*s", (int)(end - out->size), "\n");
 }
 
-void render_record_header(enum command command, char style, int64_t count, struct buffer *out) {
-  const struct field *field = command == COMMAND_EVENTS ? event_fields : pair_fields;
+void render_record_header(const struct options *options, char style, int64_t count,
+                          struct buffer *out) {
+  bool has_events = options->command == COMMAND_EVENTS;
+  const struct field *fields = has_events ? event_fields : pair_fields;
+  int field_count = has_events ? COUNT_OF(event_fields) : COUNT_OF(pair_fields);
+  if (!options->wall_count) field_count -= has_events ? WALL_EVENT_FIELDS : WALL_PAIR_FIELDS;
   if (style == STYLE_NPY)
-    render_npy_header(field, count, out);
+    render_npy_header(fields, field_count, count, out);
   else
-    for (; field->name; field++)
-      buffer_print(out, "%s%c", field->name, field[1].name ? style : '\n');
+    for (int k = 0; k < field_count; k++)
+      buffer_print(out, "%s%c", fields[k].name, k + 1 < field_count ? style : '\n');
 }
 
 int64_t record_count(const struct frame_result *result) {
-  return result->options->command == COMMAND_EVENTS ? result->begun + result->ended
-                                                    : result->pairs.count;
+  return result->options->command == COMMAND_EVENTS
+             ? result->begun + result->ended + result->wall_begun + result->wall_ended
+             : result->pairs.count + result->walls.count;
 }
 
 /* In a table each field is followed by the separator, and end_record replaces the last. */
@@ -83,6 +93,27 @@ static void render_pair(const struct frame_result *result, int64_t k, char style
   put_real(out, style, pairs->overlap[k]);
   for (int axis = 0; axis < 3; axis++)
     put_int32(out, style, i <= j ? pairs->shift[3 * k + axis] : -pairs->shift[3 * k + axis]);
+  if (!result->options->wall_count) return;
+  put_int32(out, style, ABUT_NO_WALL);
+  put_int32(out, style, ABUT_NO_TRIANGLE);
+  /* The normal points from j to i, as a wall's points from the wall. Adding 0 turns -0 into 0. */
+  double length = i <= j ? -pairs->distance[k] : pairs->distance[k];
+  for (int axis = 0; axis < 3; axis++)
+    put_real(out, style, length != 0 ? pairs->vector[3 * k + axis] / length + 0.0 : 0);
+}
+
+static void render_wall_contact(const struct frame_result *result, int64_t k, char style,
+                                struct buffer *out) {
+  const abut_pairs *walls = &result->walls;
+  put_int64(out, style, result->frame->header.number);
+  put_int64(out, style, frame_id_of(result->frame, walls->i[k]));
+  put_int64(out, style, NO_PARTICLE);
+  put_real(out, style, wall_distance_of(result, k));
+  put_real(out, style, walls->overlap[k]);
+  for (int axis = 0; axis < 3; axis++) put_int32(out, style, walls->shift[3 * k + axis]);
+  put_int32(out, style, walls->wall[k]);
+  put_int32(out, style, walls->triangle[k]);
+  for (int axis = 0; axis < 3; axis++) put_real(out, style, walls->normal[3 * k + axis] + 0.0);
 }
 
 static void render_event(const struct frame_result *result, int64_t k, char style,
@@ -102,14 +133,17 @@ static void render_event(const struct frame_result *result, int64_t k, char styl
   }
   put_int64(out, style, event.i);
   put_int64(out, style, event.j);
+  if (result->options->wall_count) put_int32(out, style, event.wall);
 }
 
 void render_records(const struct frame_result *result, char style, struct buffer *out) {
   for (int64_t k = 0, count = record_count(result); k < count; k++) {
     if (result->options->command == COMMAND_EVENTS)
       render_event(result, k, style, out);
-    else
+    else if (k < result->pairs.count)
       render_pair(result, k, style, out);
+    else
+      render_wall_contact(result, k - result->pairs.count, style, out);
     end_record(out, style);
   }
 }

@@ -10,7 +10,8 @@
 enum { STYLE_NPY = 0, STYLE_CSV = ',', STYLE_TSV = '\t' };
 void render_records(const struct frame_result *result, char style, struct buffer *out);
 /* A .npy header has the same size whatever the count, so it can be rewritten at the end. */
-void render_record_header(enum command command, char style, int64_t count, struct buffer *out);
+void render_record_header(const struct options *options, char style, int64_t count,
+                          struct buffer *out);
 int64_t record_count(const struct frame_result *result);
 
 void render_xyz(const struct frame_result *result, struct buffer *out);
@@ -21,7 +22,7 @@ void render_vtp(const struct frame_result *result, struct buffer *out);
 extern const char pvd_opening[], pvd_closing[];
 void render_pvd_entry(const char *file, double time, struct buffer *out);
 
-void render_summary_header(enum command command, struct buffer *out);
+void render_summary_header(const struct options *options, struct buffer *out);
 void render_summary(const struct frame_result *result, struct buffer *out);
 
 static inline bool is_little_endian(void) { return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__; }

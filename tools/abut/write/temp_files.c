@@ -33,12 +33,13 @@ static void unlock_folders(void) {
 
 static bool refuse_input(const struct options *options, const struct stat *output,
                          const char *shown, struct failure *failure) {
-  for (int k = 0; k < options->input_count && S_ISREG(output->st_mode); k++) {
+  for (int k = 0; k < options->input_count + options->wall_count && S_ISREG(output->st_mode); k++) {
+    const char *path =
+        k < options->wall_count ? options->walls[k] : options->inputs[k - options->wall_count];
     struct stat input;
-    if (stat_input(options->inputs[k], &input) && input.st_dev == output->st_dev &&
+    if (stat_input(path, &input) && input.st_dev == output->st_dev &&
         input.st_ino == output->st_ino)
-      return FAIL_USAGE(failure, "%s would overwrite the input %s", shown,
-                        input_name(options->inputs[k]));
+      return FAIL_USAGE(failure, "%s would overwrite the input %s", shown, input_name(path));
   }
   return true;
 }

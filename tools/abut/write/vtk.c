@@ -1,7 +1,8 @@
 /* This file writes the contact network as VTK XML PolyData, and its PVD index.
  *
  * The particles are wrapped into the box. A contact through a periodic face ends at an extra point,
- * the image of its second particle, so every line is as long as its contact's distance. */
+ * the image of its second particle, so every line is as long as its contact's distance. A contact
+ * with a wall ends at an extra point on the wall. */
 #include "write/render.h"
 
 #include <inttypes.h>
@@ -9,9 +10,13 @@
 
 /* ---- These functions place the points and the lines. ---- */
 
+/* The file gives each point's kind in the array `image`. */
+enum point_kind { POINT_PARTICLE, POINT_IMAGE, POINT_ON_WALL };
+
 struct point {
   double position[3];
-  int64_t particle;
+  int32_t particle;
+  enum point_kind kind;
 };
 
 static double dot(const double *a, const double *b) {
@@ -57,15 +62,15 @@ static double image_index(const struct frame *frame, const struct lattice *latti
   return floor(dot(offset, lattice->duals[k]));
 }
 
-static void add_point(struct buffer *points, const struct frame *frame,
-                      const struct lattice *lattice, int64_t particle, const double shift[3]) {
-  struct point point = {.particle = particle};
-  memcpy(point.position, frame->positions[particle], sizeof point.position);
+static void add_point(struct buffer *points, const struct lattice *lattice, struct point point,
+                      const double position[3], const double shift[3]) {
+  memcpy(point.position, position, sizeof point.position);
   for (int k = 0; k < 3; k++) add_multiple(point.position, shift[k], lattice->vectors[k]);
   buffer_add(points, &point, sizeof point);
 }
 
-/* Fills `points` with the particles and then the images, and `ends` with two points a contact. */
+/* Fills `points` with the particles and then the extra points, and `ends` with two points a
+ * contact. */
 static void lay_out(const struct frame_result *result, struct buffer *points, struct buffer *ends) {
   const struct frame *frame = result->frame;
   const abut_pairs *pairs = &result->pairs;
@@ -74,7 +79,8 @@ static void lay_out(const struct frame_result *result, struct buffer *points, st
   double(*image_flags)[3] = buffer_array(&storage, frame->count, sizeof *image_flags);
   for (int64_t i = 0; i < frame->count; i++) {
     for (int k = 0; k < 3; k++) image_flags[i][k] = -image_index(frame, &lattice, i, k);
-    add_point(points, frame, &lattice, i, image_flags[i]);
+    add_point(points, &lattice, (struct point){.particle = (int32_t)i}, frame->positions[i],
+              image_flags[i]);
   }
   for (int64_t p = 0; p < pairs->count; p++) {
     int64_t line[] = {pairs->i[p], pairs->j[p]};
@@ -86,8 +92,16 @@ static void lay_out(const struct frame_result *result, struct buffer *points, st
     }
     if (crosses) {
       line[1] = (int64_t)(points->size / sizeof(struct point));
-      add_point(points, frame, &lattice, pairs->j[p], shift);
+      add_point(points, &lattice, (struct point){.particle = pairs->j[p], .kind = POINT_IMAGE},
+                frame->positions[pairs->j[p]], shift);
     }
+    buffer_add(ends, line, sizeof line);
+  }
+  for (int64_t k = 0; k < result->walls.count; k++) {
+    int32_t i = result->walls.i[k];
+    int64_t line[] = {i, (int64_t)(points->size / sizeof(struct point))};
+    add_point(points, &lattice, (struct point){.particle = i, .kind = POINT_ON_WALL},
+              &result->walls.point[3 * k], image_flags[i]);
     buffer_add(ends, line, sizeof line);
   }
   buffer_free(&storage);
@@ -109,12 +123,6 @@ static void begin_array(struct document *document, const char *type, const char 
   buffer_add(&document->bytes, &size, sizeof size);
 }
 
-static void add_array(struct document *document, const char *type, const char *name,
-                      const void *values, size_t size) {
-  begin_array(document, type, name, 1, size);
-  buffer_add(&document->bytes, values, size);
-}
-
 static void add_points(struct document *document, const struct frame_result *result,
                        const struct point *points, size_t count) {
   struct buffer *bytes = &document->bytes;
@@ -130,24 +138,42 @@ static void add_points(struct document *document, const struct frame_result *res
   for (size_t k = 0; k < count; k++)
     buffer_add(bytes, &result->pairs.counts[points[k].particle], sizeof(int32_t));
   begin_array(document, "UInt8", "image", 1, count);
-  for (size_t k = 0; k < count; k++) buffer_add_char(bytes, (int64_t)k >= result->frame->count);
+  for (size_t k = 0; k < count; k++) buffer_add_char(bytes, (char)points[k].kind);
   if (has_radii(result)) begin_array(document, "Float64", "radius", 1, count * sizeof(double));
   for (size_t k = 0; has_radii(result) && k < count; k++)
-    buffer_add(bytes, &(double){radius_of(result, points[k].particle)}, sizeof(double));
+    buffer_add(
+        bytes,
+        &(double){points[k].kind == POINT_ON_WALL ? 0 : radius_of(result, points[k].particle)},
+        sizeof(double));
   buffer_add_text(document->xml, "</PointData>\n");
 }
 
-static void add_lines(struct document *document, const abut_pairs *pairs,
+/* The lines of the pairs come first, and then those of the wall contacts. */
+static void add_lines(struct document *document, const struct frame_result *result,
                       const struct buffer *ends) {
-  size_t count = (size_t)pairs->count;
+  const abut_pairs *pairs = &result->pairs, *walls = &result->walls;
+  struct buffer *bytes = &document->bytes;
+  size_t count = (size_t)(pairs->count + walls->count);
   buffer_add_text(document->xml, "<Lines>\n");
-  add_array(document, "Int64", "connectivity", ends->data, ends->size);
+  begin_array(document, "Int64", "connectivity", 1, ends->size);
+  buffer_add(bytes, ends->data, ends->size);
   begin_array(document, "Int64", "offsets", 1, count * sizeof(int64_t));
-  for (int64_t end = 2; end <= 2 * pairs->count; end += 2)
-    buffer_add(&document->bytes, &end, sizeof end);
+  for (int64_t end = 2; end <= 2 * (int64_t)count; end += 2) buffer_add(bytes, &end, sizeof end);
+
   buffer_add_text(document->xml, "</Lines>\n<CellData Scalars=\"overlap\">\n");
-  add_array(document, "Float64", "distance", pairs->distance, count * sizeof(double));
-  add_array(document, "Float64", "overlap", pairs->overlap, count * sizeof(double));
+  begin_array(document, "Float64", "distance", 1, count * sizeof(double));
+  buffer_add(bytes, pairs->distance, (size_t)pairs->count * sizeof(double));
+  for (int64_t k = 0; k < walls->count; k++)
+    buffer_add(bytes, &(double){wall_distance_of(result, k)}, sizeof(double));
+  begin_array(document, "Float64", "overlap", 1, count * sizeof(double));
+  buffer_add(bytes, pairs->overlap, (size_t)pairs->count * sizeof(double));
+  buffer_add(bytes, walls->overlap, (size_t)walls->count * sizeof(double));
+  if (result->options->wall_count) {
+    begin_array(document, "Int32", "wall", 1, count * sizeof(int32_t));
+    for (int64_t k = 0; k < pairs->count; k++)
+      buffer_add(bytes, &(int32_t){ABUT_NO_WALL}, sizeof(int32_t));
+    buffer_add(bytes, walls->wall, (size_t)walls->count * sizeof(int32_t));
+  }
   buffer_add_text(document->xml, "</CellData>\n");
 }
 
@@ -161,9 +187,10 @@ void render_vtp(const struct frame_result *result, struct buffer *out) {
                "<VTKFile type=\"PolyData\" version=\"1.0\" byte_order=\"%sEndian\" "
                "header_type=\"UInt64\">\n"
                "<PolyData>\n<Piece NumberOfPoints=\"%zu\" NumberOfLines=\"%" PRId64 "\">\n",
-               is_little_endian() ? "Little" : "Big", count, result->pairs.count);
+               is_little_endian() ? "Little" : "Big", count,
+               result->pairs.count + result->walls.count);
   add_points(&document, result, (const void *)points.data, count);
-  add_lines(&document, &result->pairs, &ends);
+  add_lines(&document, result, &ends);
   buffer_add_text(out, "</Piece>\n</PolyData>\n<AppendedData encoding=\"raw\">\n_");
   buffer_add(out, document.bytes.data, document.bytes.size);
   buffer_add_text(out, "\n</AppendedData>\n</VTKFile>\n");

@@ -2,6 +2,7 @@
 #ifndef ABUT_COMMAND_WRITER_H
 #define ABUT_COMMAND_WRITER_H
 
+#include "write/notes.h"
 #include "write/output.h"
 #include "write/progress.h"
 #include "write/statistics.h"
@@ -14,9 +15,7 @@ struct writer {
   int output_count;
 
   int64_t frames;
-  unsigned notes_printed;
-  bool had_timestep;
-  int64_t last_timestep;
+  struct notes notes;
   struct progress progress;
   struct diagnosis diagnosis;
 };

@@ -1,0 +1,105 @@
+"""Runs that were killed and restarted, or split by processor, read as the whole run does."""
+
+import gzip
+from dataclasses import replace
+
+import pytest
+from command import (
+    assert_same_pairs,
+    brute_force_all,
+    column,
+    dump_of,
+    listed_pairs,
+    random_frame,
+    run,
+    write,
+)
+
+FRAMES = [random_frame(seed, 60, timestep=500 * seed) for seed in range(4)]
+SMALL = [random_frame(seed, 2, timestep=seed) for seed in range(3)]
+
+
+def test_a_run_may_be_killed_at_any_byte():
+    first, cut, rest = SMALL[0].as_dump(), SMALL[1].as_dump(), dump_of(SMALL[1:])
+    whole = run("pairs", write("whole", first + rest), "--cutoff", 5).stdout
+    for end in range(1, len(cut)):
+        done = run(
+            "pairs", write("a", first + cut[:end] + rest), "--cutoff", 5, "--skip-cut-frames"
+        )
+        assert done.stdout == whole, cut[:end]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (dump_of(SMALL[:2])[:-30], dump_of(SMALL[1:])),
+        (dump_of(SMALL[:2])[:-140], dump_of(SMALL[1:])),
+        ("2\n\nH 0 0 0\nH 0 0 1\n2\n\nH 0 0 0\n", 2 * "2\n\nH 0 0 0\nH 0 0 1\n"),
+    ],
+)
+@pytest.mark.parametrize("files", [["both"], ["1", "2"]])
+def test_the_refusal_names_the_option_that_reads_on(first, second, files):
+    write("1", first), write("2", second), write("both", first + second)
+    options = [*files, "--cutoff", 2, "--columns", "radius=none"]
+    done = run("pairs", *options, status=1)
+    assert column(done, "frame") == [0]
+    assert "--skip-cut-frames" in done.stderr
+    done = run("pairs", *options, "--skip-cut-frames")
+    assert (column(done, "frame"), column(done, "particles")) == ([0, 1, 2], [2, 2, 2])
+    assert done.stderr.count("a cut frame is skipped") == 1
+
+
+def test_cut_files_are_skipped_wherever_they_are():
+    write("1", gzip.compress(dump_of(FRAMES[:2]).encode(), compresslevel=0)[:-50])
+    write("2", "")
+    write("3", dump_of(FRAMES[1:])[:-3])
+    found = listed_pairs("1", "2", "3", "--skip-cut-frames")
+    assert_same_pairs(found, brute_force_all(FRAMES[:3]))
+    assert "no frame is whole" in run("pairs", "2", "--skip-cut-frames", status=1).stderr
+
+
+def part(frame, processor):
+    """Processor 1 has no particles."""
+    own = [slice(25), slice(0), slice(25, None)][processor]
+    return replace(
+        frame, ids=frame.ids[own], positions=frame.positions[own], radii=frame.radii[own]
+    )
+
+
+def write_parts(pattern):
+    files = {}
+    for frame in FRAMES:
+        for processor in range(3):
+            name = pattern.replace("%", str(processor)).replace("*", str(frame.timestep))
+            files[name] = files.get(name, "") + part(frame, processor).as_dump()
+    return [write(name, files[name]) for name in sorted(files)]
+
+
+@pytest.mark.parametrize("pattern", ["dump.%", "dump.%.*", "dump.*.%"])
+def test_parts_are_joined_by_their_timesteps(pattern):
+    names = write_parts(pattern)
+    assert_same_pairs(listed_pairs(*names, "--join"), brute_force_all(FRAMES))
+    done = run("events", *names, "--join", "--frames", "1::2")
+    whole = run("events", write("whole", dump_of(FRAMES)), "--frames", "1::2")
+    assert (done.stdout, done.stderr) == (whole.stdout, "")
+    assert "give --join" in run("pairs", *names).stderr
+
+
+def test_a_missing_part_gets_a_note():
+    assert "is one missing?" in run("pairs", *write_parts("dump.*.%")[:-1], "--join").stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text.replace("\n500\n", "\n600\n"), "dump.2:45: this frame has timestep 600"),
+        (lambda text: text.replace("x y z", "y x z"), "dump.2:1: the box or the columns differ"),
+        (lambda text: text.replace("radius\n", "radius\nx"), "dump.2:10: id (column 1)"),
+        (lambda text: text.rpartition("ITEM: TIMESTEP")[0], "dump.2:132: the frame is cut off"),
+        (lambda text: "x,y,z\n0,0,0\n", "dump.2: --join takes only dumps"),
+    ],
+)
+def test_a_bad_part_is_named(change, message):
+    names = write_parts("dump.%")
+    write("dump.2", change(dump_of(part(frame, 2) for frame in FRAMES)))
+    assert message in run("pairs", *names, "--join", status=1).stderr
