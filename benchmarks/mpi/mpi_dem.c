@@ -136,8 +136,8 @@ static void step_over_mpi(bed *b) {
     data->count = (int32_t)(b->halo.owned_count + b->halo.ghost_count);
     if (data->count > b->room) exit((fputs("mpi_dem: too many ghosts\n", stderr), 1));
     b->capacity = count_entries(b);
-    view_handles(b);
   }
+  view_handles(b);
   exchange(b, ABUT_MPI_SHARE, arrays, 3);
   run_contacts(data, b->capacity);
   exchange(b, ABUT_MPI_SUM, arrays + 3, 2);

@@ -66,6 +66,9 @@ abut_status abut_update(abut_grid *grid, const abut_particles *particles, const 
   abut_rule rule;
   ABUT_REQUIRE(result, error);
   ABUT_TRY(abut_check_build(grid, particles, reach, true, &request.particles, &rule, error));
+  if (grid->is_of_domain)
+    return ABUT_REFUSE(error,
+                       "on a domain's grid this would miss other ranks: use abut_mpi_update");
   if (abut_needs_tree(&request.particles, &rule))
     return ABUT_REFUSE(error, "an update takes no batch, and no ABUT_REACH_NEAREST");
   ABUT_TRY(abut_check_search_options(options, &taken, &request.search, error));

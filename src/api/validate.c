@@ -255,7 +255,9 @@ static abut_status check_queries(const abut_grid *grid, const abut_search_option
   if (queries->ghost_count)
     return ABUT_REFUSE(error, "queries have no ghost_count: leave those out");
   if (queries->count && !queries->systems != !grid->particle_desc.system_count)
-    return ABUT_REFUSE(error, "queries need `systems` if the grid holds a batch, and only then");
+    return ABUT_REFUSE(
+        error,
+        "queries need `systems` (in Python, query_batch) if the grid holds a batch, and only then");
   if (options->reach) ABUT_TRY(check_search_reach(grid, options->reach, &request->rule, error));
   const int32_t kind = request->rule.kind;
   if (kind == ABUT_REACH_NEAREST && grid->rule.kind != kind)

@@ -37,7 +37,9 @@ static bool agree(const communicator *comm, abut_call *call, bool yields, shared
 
   for (int v = 0; v < count && abut_ok(call); v++) {
     const double min = minima[1 + 2 * v], max = -minima[2 + 2 * v];
-    if (min < max && values[v].name)
+    if (min < max && values[v].is_digest)
+      ABUT_CALL_FAIL(call, ABUT_ERROR_ARGUMENT, "the ranks differ in %s", values[v].name);
+    else if (min < max && values[v].name)
       ABUT_CALL_FAIL(call, ABUT_ERROR_ARGUMENT,
                      "the ranks differ in %s: one has %.17g, another %.17g", values[v].name, min,
                      max);
@@ -61,6 +63,6 @@ bool abut_mpi_all_agree(const communicator *comm, abut_call *call, shared_value 
 }
 
 bool abut_mpi_on_any_rank(const communicator *comm, abut_call *call, bool condition) {
-  shared_value vote = {NULL, condition, false};
+  shared_value vote = {.value = condition};
   return agree(comm, call, false, &vote, 1) && vote.value != 0;
 }

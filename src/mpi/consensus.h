@@ -24,6 +24,7 @@ typedef struct shared_value {
   const char *name; /* It completes the message "the ranks differ in ...". */
   double value;
   bool ignored;
+  bool is_digest; /* The value means nothing to the caller, so no message shows it. */
 } shared_value;
 
 enum { MAX_SHARED_VALUES = 32 };

@@ -226,7 +226,7 @@ abut_status abut_mpi_search(abut_mpi_domain *domain, const abut_mpi_search_optio
   if (abut_ok(call)) call->status = abut_search(domain->ctx.grid, &search, result, call->error);
   if (abut_ok(call) && result->step.reserved)
     call->status = abut_result_wait(result, &(abut_pairs){.size = sizeof(abut_pairs)}, call->error);
-  shared_value both_ranks = {"ABUT_MPI_BOTH_RANKS", taken.flags, false};
+  shared_value both_ranks = {.name = "ABUT_MPI_BOTH_RANKS", .value = taken.flags};
   abut_mpi_all_agree(&domain->ctx.comm, call, &both_ranks, 1);
   return abut_mpi_end_call(domain, &c, error);
 }

@@ -107,12 +107,14 @@ bool abut_mpi_agree_on_input(const context *ctx, abut_call *call, const input *i
   read_box(ctx, call, &in->particles, box);
   *form = abut_mpi_form_of(in);
   for (int k = 0; k < FORM_SIZE; k++)
-    values[k] = (shared_value){names[k], form->values[k], is_empty && k < FORM_TYPE};
+    values[k] = (shared_value){
+        .name = names[k], .value = form->values[k], .ignored = is_empty && k < FORM_TYPE};
   values[FORM_TAGS].ignored |= !in->particles.exclusion_count;
   /* The local particles always have ids and roles, so the ranks need not agree on those. */
-  values[ABUT_COLUMN_IDS] = values[ABUT_COLUMN_ROLES] = (shared_value){NULL, 1, false};
+  values[ABUT_COLUMN_IDS] = values[ABUT_COLUMN_ROLES] = (shared_value){.value = 1};
   for (int k = 0; k < 9; k++)
-    values[FORM_SIZE + k] = (shared_value){"their box", box->vectors[k / 3][k % 3], false};
+    values[FORM_SIZE + k] =
+        (shared_value){.name = "their box", .value = box->vectors[k / 3][k % 3]};
   if (!abut_mpi_all_agree(&ctx->comm, call, values, FORM_SIZE + 9)) return false;
   for (int k = 0; k < FORM_SIZE; k++) form->values[k] = values[k].value;
   return true;

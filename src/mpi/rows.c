@@ -71,9 +71,9 @@ static bool agree_on_rows(abut_mpi_domain *d, abut_call *call, const row_set *ro
   const int64_t row_bytes = abut_mpi_row_bytes(rows);
   double exact_bytes = 0;
   for (int a = 0; a < rows->count; a++) exact_bytes += (double)rows->arrays[a].bytes;
-  shared_value values[] = {{"their operation", rows->way, false},
-                           {"the type of a row", rows->type, false},
-                           {"the size or width of a row", exact_bytes, false}};
+  shared_value values[] = {{.name = "their operation", .value = rows->way},
+                           {.name = "the type of a row", .value = rows->type},
+                           {.name = "the size or width of a row", .value = exact_bytes}};
   if (abut_ok(call)) abut_mpi_prepare_rows(&d->ctx, call, &d->ghosts, row_bytes);
   if (abut_mpi_all_agree(&d->ctx.comm, call, values, 3)) return true;
   if (!d->is_exchanging) d->agreed_row_bytes = 0; /* A failed allocation may have freed the room. */

@@ -29,7 +29,8 @@ void abut_mpi_check_tracker(const abut_mpi_domain *d, abut_call *call,
 }
 
 shared_value abut_mpi_kind_of_tracker(const abut_tracker *tracker) {
-  shared_value kind = {"their trackers' options, or whether they have one", 0, false};
+  shared_value kind = {.name = "their trackers' flags or rows, or whether they have one",
+                       .is_digest = true};
   if (!tracker) return kind;
   const abut_row_format *format = &tracker->verlet.format;
   const uint64_t flags = 1 | tracker->serves_updates << 1 | tracker->serves_walls << 2 |
@@ -98,8 +99,9 @@ static void carry(abut_mpi_domain *d, abut_call *call, abut_tracker *tracker,
   if (abut_ok(call)) call->status = abut_carry(tracker, given, call->error);
   if (tracker) tracker->collective_step = step;
   if (abut_ok(call)) call->status = ABUT_TAKE(&history, given, call->error);
-  shared_value values[] = {{"whether their latest step was abut_mpi_track", step != 0, false},
-                           {"the size of a row", (double)history.row_bytes, false}};
+  shared_value values[] = {
+      {.name = "whether their latest step was abut_mpi_track", .value = step != 0},
+      {.name = "the size of a row", .value = (double)history.row_bytes}};
   if (abut_mpi_all_agree(&d->ctx.comm, call, values, 2) && step)
     abut_mpi_carry_arrivals(&d->ctx, call, &d->carried, &history);
 }

@@ -81,9 +81,11 @@ static void rebuild(abut_mpi_domain *d, abut_call *call, const step *s, bool has
   /* This makes the update rebuild, even if no local particle has moved. */
   if (s->result) s->result->grid = NULL;
   abut_mpi_begin_migration(&d->ctx, call, m, s->tracker);
+  d->ctx.grid->is_of_domain = false; /* This grid refuses anyone else's update. */
   if (abut_ok(call))
     call->status = abut_update(d->ctx.grid, &d->local.view, &reach, &options, s->result, s->tracker,
                                call->error);
+  d->ctx.grid->is_of_domain = true;
   d->is_built = d->is_updated = abut_mpi_end_migration(m);
   d->builds += d->is_built;
   d->updated = arguments_of(s);
@@ -107,13 +109,12 @@ static void update(abut_mpi_domain *d, abut_call *call, step *s) {
   enum { IS_DUE, HAS_RESTORED, WALLS_MIGRATE, HAS_GEOMETRY, VALUES = HAS_GEOMETRY + 4 };
   abut_tracker *wall_tracker = s->walls.search.tracker;
   shared_value values[VALUES] = {
-      [IS_DUE] = {NULL, is_due, false},
-      [HAS_RESTORED] = {NULL, s->tracker && s->tracker->collective_step != d->built_step, false},
-      [WALLS_MIGRATE] = {NULL, wall_tracker && wall_tracker->collective_step != d->built_step,
-                         false},
-      [HAS_GEOMETRY] = {"whether their results store geometry",
-                        s->result && abut_has_geometry(s->result), false},
-      {"ABUT_MPI_BOTH_RANKS", s->options.flags, false},
+      [IS_DUE] = {.value = is_due},
+      [HAS_RESTORED] = {.value = s->tracker && s->tracker->collective_step != d->built_step},
+      [WALLS_MIGRATE] = {.value = wall_tracker && wall_tracker->collective_step != d->built_step},
+      [HAS_GEOMETRY] = {.name = "whether their results store geometry",
+                        .value = s->result && abut_has_geometry(s->result)},
+      {.name = "ABUT_MPI_BOTH_RANKS", .value = s->options.flags},
       abut_mpi_kind_of_tracker(s->tracker),
       abut_mpi_kind_of_tracker(wall_tracker)};
   if (abut_mpi_all_agree(&d->ctx.comm, call, values, VALUES)) {

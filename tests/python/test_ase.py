@@ -37,5 +37,7 @@ def test_one_quantity_no_atoms_and_a_wrong_letter():
         1,
     ]
     assert abut.ase.neighbor_list("D", ase.Atoms(), {("H", "H"): 1}, True).shape == (0, 3)
+    with pytest.raises(abut.InputError, match="pair of elements"):
+        abut.ase.neighbor_list("ij", ase.Atoms("Na"), {"Na": 3})
     with pytest.raises(abut.InputError, match="letters"):
         abut.ase.neighbor_list("ix", ase.Atoms("H"), 1)

@@ -103,6 +103,11 @@ def test_queries_in_empty_systems(kind):
         ({"batch": [0, 0, 1]}, r"batch must have shape \(4,\)"),
         ({"batch": [0, 0, 1, 1], "box": np.ones((2, 4))}, "3 lengths"),
         ({"systems": 2}, "needs a batch"),
+        ({"batch": [0, 0, 1, 1], "box": [5, 6, 7]}, "repeat a box"),
+        ({"batch": [0, 0, 1, 1], "box": [5, 6, 7, 90, 90, 90]}, "repeat a box"),
+        ({"batch": [0, 0, 1, 1], "box": np.eye(3)}, "repeat a box"),
+        ({"box": [4, 4, 4, 1.57, 1.57, 1.57]}, "in degrees"),
+        ({"box": [4, 4, 4, 120, 120, 120]}, "in degrees"),
         ({"box": [4, 4, 4, 30, 30, 90]}, "angles of a cell"),
     ],
 )

@@ -19,7 +19,9 @@ def _from_lengths_and_angles(numbers: Array) -> Array:
         sine = np.sqrt(1 - gamma**2)
         across = (alpha - beta * gamma) / sine
         height = np.sqrt(1 - beta**2 - across**2)
-    if not ((height > 0).all() and (angles > 0).all() and (angles < 180).all()):
+    # Rounding leaves a flat cell a height of about 1e-8, and angles in radians all lie below pi.
+    is_cell = (height > 1e-6) & (angles.max(axis=1) > np.pi)
+    if not (is_cell.all() and (angles > 0).all() and (angles < 180).all()):
         raise argument_error("a box's last three numbers must be the angles of a cell, in degrees")
     zero, one = np.zeros_like(sine), np.ones_like(sine)
     directions = np.array([[one, zero, zero], [gamma, sine, zero], [beta, across, height]])
@@ -74,6 +76,17 @@ def box_keywords(framework: Framework, given: Mapping[str, Any], dimensions: int
     return made | {"box": NUMPY.packed(matrix[:dimensions, :dimensions])}
 
 
+def _refuse_shared_box(given: Mapping[str, Any], boxes: Array, batch: Array, axes: int) -> None:
+    """Refuses the shape of one box, unless the batch has as many systems as its first axis."""
+    could_be_one = tuple(boxes.shape) in ((axes,), (6,), (axes, axes))
+    is_in_doubt = could_be_one and given.get("systems") is None and len(batch)
+    if is_in_doubt and int(batch.max()) + 1 != len(boxes):
+        raise argument_error(
+            "with batch, the first axis of box is the system: repeat a box that the systems "
+            "share, as with np.tile, or give systems if the last ones are empty"
+        )
+
+
 def batch_keywords(
     framework: Framework, given: Mapping[str, Any], batch: Array, dimensions: int
 ) -> dict[str, Any]:
@@ -84,6 +97,7 @@ def batch_keywords(
         own = framework if framework_of(given["box"]).device is not None else NUMPY
         boxes = reals(own, given["box"], "box")
         if boxes.ndim:
+            _refuse_shared_box(given, boxes, batch, dimensions)
             made["box"] = framework.convert(box_matrices(own, boxes, dimensions))
             counts["box"] = len(boxes)
         else:

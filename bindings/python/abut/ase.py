@@ -31,6 +31,8 @@ def _reach(cutoff: Any, numbers: Array) -> dict[str, Any]:
     elements, types = np.unique(numbers, return_inverse=True)
     table = np.zeros((len(elements) + 1,) * 2)  # The spare row serves a structure with no atoms.
     for pair, length in cutoff.items():
+        if isinstance(pair, str) or np.shape(pair) != (2,):
+            raise argument_error(f"a cutoff's key must be a pair of elements, not {pair!r}")
         a, b = (np.flatnonzero(elements == _atomic_number(element)) for element in pair)
         table[a, b] = table[b, a] = length
     return {"types": types, "cutoffs": table}
