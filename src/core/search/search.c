@@ -216,7 +216,9 @@ static search prepare(abut_call *call, const abut_grid *grid, const abut_request
   if (request->queries) prepare_queries(&s, request->queries);
   s.args.ghosts_once = request->ghosts_once && s.args.has_filters;
   allocate_entries(&s);
-  if (!s.tree || !(s.nearest || abut_backend_of(call)->device))
+  /* A result that is reserved for the nearest may serve other searches, which need the scratch. */
+  const bool only_nearest = s.nearest && call->mode == ABUT_CALL_GROWING;
+  if (!s.tree || !(only_nearest || abut_backend_of(call)->device))
     abut_allocate_search_scratch(call, &buffers[ABUT_RESULT_SEARCH_SCRATCH], s.list.rows, &s.args);
   if (s.list.involved) prepare_involved(&s);
   if (abut_ok(call) && (s.list.involved || s.needs.row_offsets))
