@@ -247,7 +247,10 @@ void abut_reserve_build(abut_call *call, abut_grid *grid, const abut_particles *
   ABUT_DRY_RUN(call, enqueue(call, grid, &b));
   zero_new_state(call, grid, &b.args);
   ABUT_RUN(call, zero, b.args.params, sizeof *b.args.params);
-  if (!grid->is_tree) ABUT_RUN(call, zero, b.arrays.starts, 4 * ((int64_t)b.args.buckets + 1));
+  if (grid->is_tree)
+    abut_empty_tree(call, &b.tree);
+  else
+    ABUT_RUN(call, zero, b.arrays.starts, 4 * ((int64_t)b.args.buckets + 1));
   abut_synchronise(call);
   grid->built = grid->reserved = abut_ok(call);
   grid->capacity = particles->count;

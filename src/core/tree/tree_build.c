@@ -152,3 +152,10 @@ void abut_enqueue_tree(abut_call *call, abut_buffer buffers[ABUT_TREE_BUFFERS],
   sort_segments(call, args);
   bound_nodes(call, args);
 }
+
+void abut_empty_tree(abut_call *call, const abut_order_args *args) {
+  const abut_tree *tree = &args->members.tree;
+  ABUT_RUN(call, zero, tree->systems, tree->system_count * (int64_t)sizeof *tree->systems);
+  ABUT_RUN(call, zero, tree->starts, 4 * (tree->system_count + INT64_C(1)));
+  ABUT_RUN(call, zero, args->members.ingest.stats, sizeof *args->members.ingest.stats);
+}

@@ -32,4 +32,7 @@ abut_order_args abut_prepare_tree(abut_call *call, abut_buffer buffers[ABUT_TREE
 void abut_enqueue_tree(abut_call *call, abut_buffer buffers[ABUT_TREE_BUFFERS],
                        abut_order_args *args);
 
+/* Makes a prepared tree hold only empty, open systems, since queries may precede a build. */
+void abut_empty_tree(abut_call *call, const abut_order_args *args);
+
 #endif
