@@ -96,7 +96,7 @@ static update prepare(abut_call *call, const abut_update_request *request) {
     u.args.reference = abut_store_prepare(call, &grid->store, particles, &u.rule).to;
   /* A reserved result must refuse before the build, or the grid would no longer match its list. */
   if (result->step.reserved && abut_has_geometry(result))
-    abut_prepare_refresh(call, grid, particles, result);
+    abut_prepare_refresh(call, grid, particles, &u.rule, result);
   u.args.params = abut_array(call, &grid->buffers[ABUT_GRID_PARAMS], 1, sizeof *u.args.params);
   prepare_view(call, particles, &request->search.rule, result);
   u.args.current = result->buffers[ABUT_RESULT_CURRENT_STEP].data;

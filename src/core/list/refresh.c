@@ -35,10 +35,10 @@ static abut_particles without_exclusions(abut_particles particles) {
 
 /* Allocates all that a refresh needs, and enqueues nothing. */
 static refresh prepare(abut_call *call, const abut_grid *grid, const abut_particles *particles,
-                       abut_result *result) {
+                       const abut_rule *rule, abut_result *result) {
   const abut_list *list = &result->list;
   abut_buffer *buffers = result->buffers;
-  refresh r = {.ingest = abut_store_prepare(call, &result->store, particles, &grid->rule),
+  refresh r = {.ingest = abut_store_prepare(call, &result->store, particles, rule),
                .has_geometry = abut_has_geometry(result)};
   abut_refresh_args *args = &r.args;
   *args = (abut_refresh_args){.list = *list,
@@ -99,7 +99,7 @@ void abut_run_refresh(abut_call *call, const abut_grid *grid, const abut_particl
   const abut_box_input box = abut_read_box(call, particles);
   const abut_particles current = without_exclusions(*particles);
   abut_check_particle_memory(call, &current);
-  refresh r = prepare(call, grid, &current, result);
+  refresh r = prepare(call, grid, &current, &grid->rule, result);
   if (!abut_ok(call)) return;
 
   r.args.box = box;
@@ -115,16 +115,16 @@ void abut_run_refresh(abut_call *call, const abut_grid *grid, const abut_particl
 }
 
 void abut_prepare_refresh(abut_call *call, const abut_grid *grid, const abut_particles *particles,
-                          abut_result *result) {
+                          const abut_rule *rule, abut_result *result) {
   abut_particles current = without_exclusions(*particles);
   current.memory = ABUT_MEMORY_DEVICE;
-  prepare(call, grid, &current, result);
+  prepare(call, grid, &current, rule, result);
 }
 
 void abut_reserve_refresh(abut_call *call, const abut_grid *grid, abut_result *result) {
   abut_particles particles = without_exclusions(grid->particle_desc);
   particles.count = grid->capacity;
-  const refresh r = prepare(call, grid, &particles, result);
+  const refresh r = prepare(call, grid, &particles, &grid->rule, result);
   ABUT_DRY_RUN(call, abut_enqueue_ingest(call, &r.ingest));
   ABUT_DRY_RUN(call, store_images(call, grid, result));
   ABUT_DRY_RUN(call, enqueue(call, &r, &result->rule));

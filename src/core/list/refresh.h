@@ -17,7 +17,7 @@ void abut_run_refresh(abut_call *call, const abut_grid *grid, const abut_particl
 /* Allocates what a refresh needs for particles that are not staged, and enqueues nothing. A
  * reserved call fails if the result has too little. */
 void abut_prepare_refresh(abut_call *call, const abut_grid *grid, const abut_particles *particles,
-                          abut_result *result);
+                          const abut_rule *rule, abut_result *result);
 
 /* Adds room for refreshes to a result that has just been reserved for searches of the grid. */
 void abut_reserve_refresh(abut_call *call, const abut_grid *grid, abut_result *result);
