@@ -6,6 +6,7 @@
 #include "api/validate.h"
 #include "api/validate_walls.h"
 #include "common/error_format.h"
+#include "core/list/result.h"
 #include "core/runtime/buffer.h"
 #include "core/runtime/call.h"
 #include "core/runtime/call_scope.h"
@@ -53,6 +54,9 @@ abut_status abut_search_checked_walls(abut_grid *grid, const abut_wall_request *
   const abut_step_handle *step = &request->search.result->step;
   abut_call call = abut_call_with(grid, step->context, abut_mode_for(step->reserved), error);
   abut_run_wall_search(&call, request);
+  /* If only the tracker has run out of memory, the list no longer goes with the history rows. */
+  if (call.status == ABUT_ERROR_MEMORY && request->search.tracker)
+    abut_result_fail_for_memory(&call, request->search.result);
   if (request->search.tracker) grid->tracked_by_index |= !request->particles.ids;
   return abut_call_end(&call);
 }
