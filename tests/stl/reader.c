@@ -1,6 +1,7 @@
 /* The STL reader takes files as programs write them, and names the place where one goes wrong. */
-#include "stl.h"
+#include "checks.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,15 +13,7 @@
 
 enum { BINARY_BYTES = 84 + 2 * 50 };
 
-static const char path[] = "reader_test.stl";
 static int failures;
-
-static bool read_back(const char *bytes, size_t size, stl_mesh *mesh, stl_error *error) {
-  FILE *file = fopen(path, "wb");
-  if (!file || fwrite(bytes, 1, size, file) != size || fclose(file)) abort();
-  *error = (stl_error){0};
-  return stl_read(path, mesh, error);
-}
 
 /* Every triangle in these files has the coordinates 1 to 9. */
 static void expect_triangles(const char *bytes, size_t size, int64_t count) {
@@ -44,6 +37,69 @@ static void expect_error(const char *bytes, size_t size, int64_t line, const cha
 
 #define READS(text, count) expect_triangles(text, sizeof(text) - 1, count)
 #define REFUSES(text, line, words) expect_error(text, sizeof(text) - 1, line, words)
+
+/* Cuts a good file at each byte, and changes or removes each of its bytes. */
+static void damage(const char *good, size_t size) {
+  static const char replacements[] = "\0\n\r -.9ex\x7f\xff";
+  char *bytes = malloc(size);
+  if (!bytes) abort();
+  for (size_t at = 0; at < size; at++) {
+    memcpy(bytes, good, size);
+    bool is_sound = is_read_soundly(bytes, at);
+    for (size_t k = 0; k < sizeof replacements - 1; k++) {
+      bytes[at] = replacements[k];
+      is_sound &= is_read_soundly(bytes, size);
+    }
+    memmove(bytes + at, bytes + at + 1, size - at - 1);
+    is_sound &= is_read_soundly(bytes, size - 1);
+    if (!is_sound) printf("misread a file that was damaged at offset %zu\n", at);
+    failures += !is_sound;
+  }
+  free(bytes);
+}
+
+/* ---- Failing allocations: the linker sends the reader's calls here ---- */
+
+static int until_failure = -1;
+
+static bool allocation_fails(void) {
+  if (until_failure < 0 || until_failure--) return false;
+  errno = ENOMEM;
+  return true;
+}
+
+void *__real_calloc(size_t count, size_t bytes);
+void *__real_realloc(void *memory, size_t bytes);
+void *__wrap_calloc(size_t count, size_t bytes);
+void *__wrap_realloc(void *memory, size_t bytes);
+
+void *__wrap_calloc(size_t count, size_t bytes) {
+  return allocation_fails() ? NULL : __real_calloc(count, bytes);
+}
+
+void *__wrap_realloc(void *memory, size_t bytes) {
+  return allocation_fails() ? NULL : __real_realloc(memory, bytes);
+}
+
+static void fail_allocations(const char *bytes, size_t size, int allocations, int64_t triangles) {
+  for (int k = 0; k < allocations; k++) {
+    until_failure = k;
+    expect_error(bytes, size, 0, "memory");
+  }
+  until_failure = allocations;
+  expect_triangles(bytes, size, triangles);
+  until_failure = -1;
+}
+
+/* The file is longer than the reader's first buffer. */
+static void each_allocation_fails(void) {
+  enum { SOLIDS = 1000 };
+  static char text[SOLIDS][sizeof SOLID - 1];
+  for (int k = 0; k < SOLIDS; k++) memcpy(text[k], SOLID, sizeof text[k]);
+  fail_allocations((const char *)text, sizeof text, 3, SOLIDS);
+}
+
+/* ---- Files ---- */
 
 static void good_text(void) {
   READS(SOLID, 1);
@@ -71,6 +127,7 @@ static void bad_text(void) {
   REFUSES(SOLID FACET, 10, "\"solid\"");
   for (size_t size = 1; size < strlen("solid part\n" FACET "endsolid"); size++)
     expect_error(SOLID, size, -1, "cut off");
+  damage(SOLID SOLID, strlen(SOLID SOLID));
 }
 
 static void binary(void) {
@@ -81,6 +138,8 @@ static void binary(void) {
     memcpy(bytes + 84 + k / 9 * 50 + 12 + k % 9 * 4, &coordinate, 4);
   }
   expect_triangles(bytes, BINARY_BYTES, 2);
+  damage(bytes, BINARY_BYTES);
+  fail_allocations(bytes, BINARY_BYTES, 2, 2);
   memset(bytes + 5, ' ', 75);
   expect_triangles(bytes, BINARY_BYTES + 2, 2);
   expect_error(bytes, 83, 0, "offset 83");
@@ -96,10 +155,10 @@ int main(void) {
   good_text();
   bad_text();
   binary();
-  remove(path);
+  each_allocation_fails();
   stl_mesh mesh;
   stl_error error;
-  failures += stl_read(path, &mesh, &error) || !strstr(error.message, "No such file");
+  failures += stl_read("no such file.stl", &mesh, &error) || !strstr(error.message, "No such file");
   failures += stl_read(".", &mesh, &error) || !strstr(error.message, "directory");
   return failures != 0;
 }
