@@ -147,7 +147,7 @@ void ranks_that_differ_are_told(void) {
 }
 
 static abut_status whole_step(const abut_grid_options *options, const abut_particles *owned) {
-  double rows[600][40] = {{0}};
+  double rows[600][80] = {{0}};
   abut_mpi_domain *domain = NULL;
   abut_result *result = NULL;
   abut_status status = CALL(abut_mpi_create, MPI_COMM_WORLD, options, &domain);
@@ -157,6 +157,11 @@ static abut_status whole_step(const abut_grid_options *options, const abut_parti
   if (!status) status = CALL(abut_mpi_build, domain, owned, &contact);
   if (!status) status = CALL(abut_mpi_search, domain, NULL, result);
   if (!status) status = CALL(abut_mpi_sum, domain, rows, ABUT_FLOAT64, 40);
+  const abut_mpi_exchange wanted = {
+      .size = sizeof wanted, .arrays = &(abut_mpi_rows){rows, sizeof *rows, 0}, .count = 1};
+  if (!status) status = CALL(abut_mpi_update, domain, owned, &contact, NULL, result, NULL);
+  if (!status) status = CALL(abut_mpi_begin_exchange, domain, &wanted);
+  if (!status) status = CALL(abut_mpi_end_exchange, domain);
   if (status) EQUAL(abut_mpi_build(domain, owned, &contact, NULL), ABUT_OK);
   abut_result_destroy(result);
   abut_mpi_destroy(domain);

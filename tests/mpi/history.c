@@ -142,6 +142,11 @@ static scene *own_grains(const run *r) {
   return own;
 }
 
+static abut_particles *own_input(const run *r) {
+  return &input_new(own_grains(r), (input_layout){.index_base = r->base, .where = r->where})
+              ->particles;
+}
+
 /* ---- Taking a step ---- */
 
 static abut_history history_of(const process *p, history_row *current) {
@@ -171,12 +176,15 @@ static void step_alone(const run *r, process *p) {
 
 /* A call may run out of memory only with the test allocator, and is then made again. */
 #define UNTIL_OK(r, ...)                                                                           \
-  while (CALL(__VA_ARGS__) != ABUT_OK)                                                             \
-  CHECK((r)->allocator &&last_error.status == ABUT_ERROR_MEMORY)
+  for (int attempt = 0; CALL(__VA_ARGS__) != ABUT_OK; attempt++) expect_out_of_memory(r, attempt)
+
+static void expect_out_of_memory(const run *r, int attempt) {
+  if (!r->allocator || last_error.status != ABUT_ERROR_MEMORY || attempt)
+    FAIL("attempt %d failed: %s", attempt, last_error.message);
+}
 
 static void step_on_ranks(const run *r, process *p) {
-  const input_layout layout = {.index_base = r->base, .where = r->where};
-  const abut_particles *owned = &input_new(own_grains(r), layout)->particles;
+  const abut_particles *owned = own_input(r);
   const abut_mpi_search_options options = {.size = sizeof options, .walls = &p->walls};
   abut_mpi_halo halo = {.size = sizeof halo};
   if (uses_updates(r)) {
@@ -388,15 +396,19 @@ void a_checkpoint_restores_on_any_ranks(void) {
 
 /* ---- Failures ---- */
 
+/* Makes one of the next `within` requests fail, on one rank. */
+static void refuse_one_allocation(const run *r, int64_t within) {
+  r->allocator->refuse_from = r->allocator->requests + below(within);
+  r->allocator->refuse_to = r->allocator->refuse_from + (rank == below(ranks));
+}
+
 /* One rank runs out of memory at one request of a step in which every grain changes its owner. */
 void running_out_of_memory_loses_no_history(void) {
   run *r = new_run(any_flags(), test_allocator_new());
   r->owners = decompose(r->grains, ALL_ON_ONE, 0);
   advance(r, 1, 1000000);
-  const int64_t refused = r->allocator->requests + below(70);
+  refuse_one_allocation(r, 70);
   for (int i = 0; i < GRAINS; i++) r->owners[i] = (int)below(ranks);
-  r->allocator->refuse_from = refused;
-  r->allocator->refuse_to = refused + (rank == below(ranks));
   advance(r, 3, 1000000);
 }
 
@@ -461,4 +473,95 @@ void what_cannot_be_tracked_is_refused(void) {
   REFUSED_FOR("reserved", abut_mpi_update, domain, owned, &r->reach, NULL, p->list, verlet);
   const abut_reach nearest = {.size = sizeof nearest, .kind = ABUT_REACH_NEAREST};
   REFUSED_FOR("ABUT_REACH_NEAREST", abut_mpi_build, domain, owned, &nearest);
+}
+
+/* ---- Any sequence of calls ---- */
+
+static void one_step(run *r) { advance(r, 1, 3); }
+
+/* The build has other owners and another reach than the latest step. */
+static void build_and_search(run *r) {
+  const abut_reach reach = radius_reach(ABUT_REACH_CONTACT, ONE_OF(double, 0, 0.2, 0.4));
+  const abut_mpi_search_options options = {.size = sizeof options, .flags = (uint32_t)below(2)};
+  change_owners(r);
+  const abut_particles *owned = own_input(r);
+  UNTIL_OK(r, abut_mpi_build, r->spread.domain, owned, &reach);
+  if (one_in(2)) UNTIL_OK(r, abut_mpi_search, r->spread.domain, &options, r->spread.list);
+}
+
+static void pass_a_nan(run *r) {
+  process *p = &r->spread;
+  double *x = &r->grains->x[GRAINS - 1][0], kept = *x;
+  *x = NAN;
+  const abut_particles *owned = own_input(r);
+  const int64_t call = below(uses_updates(r) ? 3 : 2);
+  r->allocator->refuse_to = 0;
+  if (call == 0) RETURNS(ABUT_ERROR_DATA, abut_mpi_build, p->domain, owned, &r->reach);
+  if (call == 1) RETURNS(ABUT_ERROR_DATA, abut_mpi_search_walls, p->domain, owned, &p->walls);
+  if (call == 2)
+    RETURNS(ABUT_ERROR_DATA, abut_mpi_update, p->domain, owned, &r->reach, NULL, p->list,
+            p->tracker);
+  *x = kept;
+}
+
+/* While an exchange is under way, each collective call is refused and changes nothing. */
+static void expect_busy(run *r) {
+  process *p = &r->spread;
+  const abut_particles *owned = own_input(r);
+  const abut_history history = history_of(p, new_rows());
+#define BUSY(...) (RETURNS(ABUT_ERROR_ARGUMENT, __VA_ARGS__), ERROR_NAMES(-1, "under way"))
+  switch (below(6)) {
+  case 0:
+    BUSY(abut_mpi_build, p->domain, owned, &r->reach);
+    break;
+  case 1:
+    BUSY(abut_mpi_search, p->domain, NULL, p->list);
+    break;
+  case 2:
+    BUSY(abut_mpi_track, p->domain, p->list, p->tracker);
+    break;
+  case 3:
+    BUSY(abut_mpi_carry, p->domain, p->tracker, &history);
+    break;
+  case 4:
+    BUSY(abut_mpi_search_walls, p->domain, owned, &p->walls);
+    break;
+  default:
+    BUSY(abut_mpi_update, p->domain, owned, &r->reach, NULL, p->list, p->tracker);
+  }
+}
+
+/* Each row is its particle's id, repeated. Wider rows than before need more memory. */
+static void step_and_exchange(run *r) {
+  one_step(r);
+  abut_mpi_domain *domain = r->spread.domain;
+  abut_mpi_halo viewed = {.size = sizeof viewed};
+  OK(abut_mpi_view_halo, domain, &viewed);
+  const int64_t width = 1 + below(40), count = viewed.owned_count + viewed.ghost_count;
+  const int64_t *ids = to_host(viewed.particles->ids, 8 * count);
+  int64_t *rows = NEW(int64_t, width * count);
+  for (int64_t k = 0; k < width * viewed.owned_count; k++) rows[k] = ids[k / width];
+  const abut_mpi_rows array = {to_device(rows, 8 * width * count), 8 * width, 0};
+  const abut_mpi_exchange wanted = {
+      .size = sizeof wanted, .arrays = &array, .count = 1, .memory = memory_kind(IN_DEVICE)};
+  refuse_one_allocation(r, 2);
+  UNTIL_OK(r, abut_mpi_begin_exchange, domain, &wanted);
+  r->allocator->refuse_to = 0;
+  if (one_in(2)) expect_busy(r);
+  OK(abut_mpi_end_exchange, domain);
+  RETURNS(ABUT_ERROR_ARGUMENT, abut_mpi_end_exchange, domain);
+  rows = to_host(array.data, 8 * width * count);
+  for (int64_t k = 0; k < width * count; k++) EQUAL(rows[k], ids[k / width]);
+}
+
+void any_sequence_of_calls_keeps_the_history(void) {
+  static void (*const actions[])(run *) = {one_step, one_step, build_and_search, pass_a_nan,
+                                           step_and_exchange};
+  run *r = new_run(any_flags(), test_allocator_new());
+  for (int k = 0; k < 12; k++) {
+    refuse_one_allocation(r, ONE_OF(int64_t, 4, 20, 100));
+    actions[below(LENGTH(actions))](r);
+  }
+  r->allocator->refuse_to = 0;
+  one_step(r);
 }

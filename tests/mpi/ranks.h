@@ -56,6 +56,7 @@ void a_checkpoint_restores_on_any_ranks(void);
 void running_out_of_memory_loses_no_history(void);
 void a_bad_particle_loses_no_history(void);
 void what_cannot_be_tracked_is_refused(void);
+void any_sequence_of_calls_keeps_the_history(void);
 
 void an_exchange_shares_and_sums_members(void);
 void a_step_between_rebuilds_makes_one_reduction(void);
