@@ -141,10 +141,16 @@ add_library_test(arguments errors/arguments.c)
 add_library_test(list_options errors/list_options.c)
 add_library_test(bad_data errors/bad_data.c)
 add_library_test(limits errors/limits.c)
-add_library_test(out_of_memory errors/out_of_memory.c)
-add_library_test(any_order errors/call_sequences.c)
+add_library_test(out_of_memory errors/out_of_memory.c LIBRARY test_visits)
 add_library_test(update_arguments errors/update_arguments.c WITH_SIMULATION)
-add_library_test(update_sequences errors/update_sequences.c WITH_SIMULATION)
+
+# The fuzzer runs the same sequences of calls as these tests.
+add_library(test_sequences STATIC
+  errors/sequences/lists.c errors/sequences/updates.c errors/sequences/walls.c)
+target_link_libraries(test_sequences PUBLIC test_simulation test_visits)
+add_library_test(any_order errors/call_sequences.c LIBRARY test_sequences)
+add_library_test(update_sequences errors/update_sequences.c LIBRARY test_sequences)
+add_library_test(wall_sequences errors/wall_sequences.c LIBRARY test_sequences)
 
 add_library_test(threads environment/threads.c LABELS threads)
 add_library_test(cancel environment/cancel.c LABELS threads)
@@ -183,7 +189,7 @@ set_tests_properties(view_version PROPERTIES LABELS library)
 
 if(ABUT_SANITIZE MATCHES fuzzer-no-link)
   add_executable(fuzz_api errors/fuzz_api.c)
-  target_link_libraries(fuzz_api PRIVATE test_support abut::abut)
+  target_link_libraries(fuzz_api PRIVATE test_sequences)
   target_link_options(fuzz_api PRIVATE -fsanitize=fuzzer)
   add_dependencies(library_tests fuzz_api)
   add_test(NAME fuzz_api COMMAND fuzz_api -seed=1 -runs=1000 -max_len=2048 -len_control=0)

@@ -1,8 +1,11 @@
 /* These cases fail each allocation of a scenario in turn. The call must report it, nothing may
  * leak, and the same call must then work with the history intact. */
+#include "search/iterator_checks.h"
+#include "support/fixtures/prepared_search.h"
 #include "support/fixtures/test_allocator.h"
 #include "support/harness/test.h"
 #include "support/oracle/events.h"
+#include "support/oracle/nearest.h"
 #include "support/scenes/moving_scene.h"
 
 enum { STEPS = 2 };
@@ -14,8 +17,7 @@ typedef struct {
   bool stops_at_failure;
   abut_grid_options options;
   outputs asked;
-  const expected_pairs *expected[STEPS], *queried;
-  const abut_particles *inputs[STEPS], *queries;
+  prepared_search builds[STEPS], queries;
 
   abut_grid *grid;
   abut_result *result;
@@ -34,11 +36,17 @@ typedef struct {
     if (refused) OK(__VA_ARGS__);                                                                  \
   } while (0)
 
+static bool is_tracked(const scenario *s) {
+  return has_cells(s->queries.kind) && s->asked.layout != ABUT_LAYOUT_PADDED;
+}
+
 static bool create(scenario *s) {
   abut_result_options wanted = {.size = sizeof wanted,
                                 .layout = s->asked.layout,
                                 .flags = s->asked.flags,
-                                .fields = s->asked.fields};
+                                .fields = s->asked.fields,
+                                .width = s->asked.width,
+                                .filler = s->asked.filler};
   abut_ticket_options overlap = {.size = sizeof overlap,
                                  .flags = s->reserved ? ABUT_TICKET_OVERLAP : 0};
   ATTEMPT(abut_grid_create, &s->options, &s->grid);
@@ -49,12 +57,15 @@ static bool create(scenario *s) {
 }
 
 static bool reserve(scenario *s, int step) {
-  const expected_pairs *expected = s->expected[step];
-  abut_buffers buffers = {
-      .size = sizeof buffers, .capacity = expected->count, .flags = ABUT_RESERVE_REFRESH};
-  ATTEMPT(abut_grid_reserve, s->grid, s->inputs[step], &expected->setup.reach);
+  const prepared_search *build = &s->builds[step];
+  abut_buffers buffers = {.size = sizeof buffers,
+                          .capacity = s->asked.width ? 0 : build->expected->count};
+  if (has_cells(build->kind))
+    buffers.flags = is_tracked(s) ? ABUT_RESERVE_REFRESH : ABUT_RESERVE_UPDATE;
+  ATTEMPT(abut_grid_reserve, s->grid, build->input, &build->setup.reach);
   ATTEMPT(abut_result_reserve, s->grid, NULL, &buffers, s->result);
-  ATTEMPT(abut_tracker_reserve, s->grid, event_buffers_for(buffers.capacity), s->tracker);
+  if (is_tracked(s))
+    ATTEMPT(abut_tracker_reserve, s->grid, event_buffers_for(buffers.capacity), s->tracker);
   ATTEMPT(abut_ticket_reserve, s->result, s->tracker, s->ticket);
   return true;
 }
@@ -63,19 +74,32 @@ static void expect_success(abut_ticket *ticket, abut_status status, void *user) 
   CHECK(ticket && status == ABUT_OK && !user);
 }
 
+/* A padded list of a grid with cells comes from an update. */
+static bool make_list(scenario *s, const prepared_search *build) {
+  if (has_cells(build->kind) && !is_tracked(s)) {
+    ATTEMPT(abut_update, s->grid, build->input, &build->setup.reach, NULL, s->result, NULL);
+    return true;
+  }
+  ATTEMPT(abut_build, s->grid, build->input, &build->setup.reach);
+  ATTEMPT(abut_search, s->grid, NULL, s->result);
+  if (is_tracked(s)) ATTEMPT(abut_refresh, s->grid, build->input, s->result);
+  return true;
+}
+
 static bool take_step(scenario *s, int step) {
-  const expected_pairs *expected = s->expected[step];
+  const prepared_search *build = &s->builds[step];
   abut_pairs pairs = {.size = sizeof pairs};
   abut_events events = {.size = sizeof events};
-  ATTEMPT(abut_build, s->grid, s->inputs[step], &expected->setup.reach);
-  ATTEMPT(abut_search, s->grid, NULL, s->result);
-  ATTEMPT(abut_refresh, s->grid, s->inputs[step], s->result);
+  if (!make_list(s, build)) return false;
+  if (s->options.flags & ABUT_GRID_VISITS)
+    expect_visit(BY_VISIT32, visitors_of(s->grid, NULL), build->expected, build->input->count);
   ATTEMPT(abut_readback, s->result, s->ticket, expect_success, NULL);
-  ATTEMPT(abut_result_fetch, s->result, &pairs);
-  expect_pairs(&pairs, s->asked, expected);
-  contacts now = contacts_in(&pairs, s->asked, expected->setup.particles, false);
   ATTEMPT(abut_ticket_pairs, s->ticket, &pairs);
-  expect_pairs(&pairs, s->asked, expected);
+  expect_prepared(&pairs, s->asked, build);
+  ATTEMPT(abut_result_fetch, s->result, &pairs);
+  expect_prepared(&pairs, s->asked, build);
+  if (!is_tracked(s)) return true;
+  contacts now = contacts_in(&pairs, s->asked, build->setup.particles, false);
   ATTEMPT(abut_track, s->grid, s->result, s->tracker);
   ATTEMPT(abut_tracker_fetch, s->tracker, &events);
   expect_events(&events, s->before, now, 0);
@@ -90,13 +114,15 @@ static bool finish(scenario *s) {
   ATTEMPT(abut_tracker_restore, s->tracker, ABUT_MEMORY_HOST, ids, count);
   const abut_statistic *statistics;
   int32_t length;
-  ATTEMPT(abut_grid_statistics, s->grid, &statistics, &length);
-  if (s->reserved) return true;
-  abut_search_options options = {.size = sizeof options, .queries = s->queries};
+  if (has_cells(s->queries.kind)) ATTEMPT(abut_grid_statistics, s->grid, &statistics, &length);
+  abut_search_options options = {.size = sizeof options, .queries = s->queries.input};
+  const abut_buffers buffers = {.size = sizeof buffers,
+                                .capacity = s->asked.width ? 0 : s->queries.expected->count};
   abut_pairs pairs = {.size = sizeof pairs};
+  if (s->reserved) ATTEMPT(abut_result_reserve, s->grid, &options, &buffers, s->result);
   ATTEMPT(abut_search, s->grid, &options, s->result);
   ATTEMPT(abut_result_fetch, s->result, &pairs);
-  expect_pairs(&pairs, s->asked, s->queried);
+  expect_prepared(&pairs, s->asked, &s->queries);
   return true;
 }
 
@@ -109,6 +135,7 @@ static bool run_failing(scenario s, int64_t allocation) {
   s.allocator = test_allocator_new();
   s.allocator->refuse_from = allocation;
   s.allocator->refuse_to = s.stops_at_failure ? INT64_MAX : allocation + 1;
+  if (allocation % 2) make_stream_ordered(s.allocator);
   use_test_allocator(s.allocator, &s.options);
   bool ok = create(&s);
   for (int step = 0; ok && step < STEPS; step++)
@@ -123,27 +150,25 @@ static bool run_failing(scenario s, int64_t allocation) {
   return failed;
 }
 
-static void fail_each_allocation(bool reserved, int32_t layout, uint32_t flags) {
-  scenario s = {.reserved = reserved,
-                .options = backend_variant(layout),
-                .asked = {layout, flags, .fields = ALL_FIELDS}};
+static void fail_each_allocation(bool reserved, search_kind kind, outputs asked, int64_t count) {
+  scenario s = {.reserved = reserved, .options = backend_variant(asked.layout), .asked = asked};
+  if (kind == MOLECULAR) s.options.flags = ABUT_GRID_VISITS;
+  if (kind != PLAIN && !on_cuda()) s.options.threads = 1;
   s.options.size = sizeof s.options;
   s.options.backend = test_backend;
   s.options.stream = test_stream();
-  scene *all = moving_scene_new(200, ABUT_PERIODIC_X)->scene;
-  search_case setup = {.reach = radius_reach(ABUT_REACH_CONTACT, 0.1)};
+  const moving_scene *all = moving_scene_new(count, ABUT_PERIODIC_X);
   for (int step = 0; step < STEPS; step++) {
-    scene *some = scene_copy(all);
+    scene *some = scene_copy(all->scene);
     if (step == 0) some->count /= 4; /* Every buffer must then grow in the next step. */
-    setup.particles = some;
-    s.expected[step] = oracle(setup);
-    s.inputs[step] = &input_new(some, (input_layout){.where = IN_HOST})->particles;
+    s.builds[step] = prepare_build(kind, some, (input_layout){.where = IN_HOST});
   }
-  setup.queries = with_radii(scene_gas(250, 5), 0.1, 0.5);
-  s.queried = oracle(setup);
-  s.queries = plain_input(setup.queries);
+  s.queries = prepare_queries(&s.builds[STEPS - 1], with_radii(scene_gas(250, all->side), 0.1, 0.5),
+                              (input_layout){.where = IN_DEVICE});
+  /* CUDA allocates slowly, so beyond the plain kind it fails only some allocations. */
+  const int64_t stride = test_quick || (on_cuda() && kind != PLAIN) ? 7 : 1;
   int64_t allocation = 0;
-  for (; run_failing(s, allocation); allocation += full_or_quick(1, 7)) {
+  for (; run_failing(s, allocation); allocation += stride) {
     scenario without_retry = s;
     without_retry.stops_at_failure = true;
     run_failing(without_retry, allocation);
@@ -151,12 +176,38 @@ static void fail_each_allocation(bool reserved, int32_t layout, uint32_t flags) 
   CHECK(allocation >= 8);
 }
 
-static void growing_pairs(void) { fail_each_allocation(false, ABUT_LAYOUT_PAIRS, 0); }
-static void growing_sorted_rows(void) {
-  fail_each_allocation(false, ABUT_LAYOUT_CSR, ABUT_LIST_SORTED);
-}
-static void reserved_sorted_pairs(void) {
-  fail_each_allocation(true, ABUT_LAYOUT_PAIRS, ABUT_LIST_SORTED);
+static const outputs pair_list = {.layout = ABUT_LAYOUT_PAIRS, .fields = ALL_FIELDS};
+static const outputs sorted_pairs = {
+    .layout = ABUT_LAYOUT_PAIRS, .flags = ABUT_LIST_SORTED, .fields = ALL_FIELDS};
+static const outputs sorted_rows = {
+    .layout = ABUT_LAYOUT_CSR, .flags = ABUT_LIST_SORTED, .fields = ALL_FIELDS};
+
+static void growing_pairs(void) { fail_each_allocation(false, PLAIN, pair_list, 200); }
+static void growing_sorted_rows(void) { fail_each_allocation(false, PLAIN, sorted_rows, 200); }
+static void reserved_sorted_pairs(void) { fail_each_allocation(true, PLAIN, sorted_pairs, 200); }
+
+static void growing_and_reserved(search_kind kind, outputs asked, int64_t count) {
+  fail_each_allocation(false, kind, asked, count);
+  fail_each_allocation(true, kind, asked, count);
 }
 
-TEST_MAIN(CASE(growing_pairs), CASE(growing_sorted_rows), CASE(reserved_sorted_pairs))
+static void types_tags_and_visits(void) {
+  const outputs asked = {.layout = ABUT_LAYOUT_CSR, .fields = FLOAT32_FIELDS | ABUT_FIELD_TAG};
+  growing_and_reserved(MOLECULAR, asked, 200);
+}
+
+static void updates_of_padded_rows(void) {
+  const outputs asked = {.layout = ABUT_LAYOUT_PADDED,
+                         .flags = ABUT_LIST_FULL | ABUT_LIST_TAGS_IN_J,
+                         .width = 40,
+                         .filler = -1};
+  growing_and_reserved(MOLECULAR, asked, 200);
+}
+
+/* A tree sorts only systems of more than 256 particles, and allocates for that when it finds one.
+ */
+static void batches(void) { growing_and_reserved(BATCH, sorted_pairs, 900); }
+static void nearest(void) { growing_and_reserved(NEAREST, rows_of_width(5, 0), 320); }
+
+TEST_MAIN(CASE(growing_pairs), CASE(growing_sorted_rows), CASE(reserved_sorted_pairs),
+          CASE(types_tags_and_visits), CASE(updates_of_padded_rows), CASE(batches), CASE(nearest))

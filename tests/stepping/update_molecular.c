@@ -70,4 +70,16 @@ static void each_change_rebuilds(void) {
   if (!reserved) expect_update(&r, r.scene, 7);
 }
 
-TEST_MAIN(SEEDED(each_change_rebuilds, 12))
+/* The grid's latest build has no table of cutoffs, but its reserve has. */
+static void an_update_follows_a_build_without_types(void) {
+  const double table[] = {1.2, 0.8, 0.8, 1};
+  run r = {.scene = molecules(), .reach = type_reach(table, 2, 0.3), .grid = default_grid()};
+  r.input = input_new(r.scene, (input_layout){.where = IN_DEVICE});
+  r.asked = (outputs){.layout = ABUT_LAYOUT_CSR, .fields = ABUT_FIELD_DISTANCE};
+  OK(abut_grid_reserve, r.grid, &r.input->particles, &r.reach);
+  r.result = reserved_result(r.grid, r.asked, (int64_t)COUNT * WIDTH, ABUT_RESERVE_UPDATE);
+  build_scene(r.grid, r.scene, cutoff_reach(1, 0));
+  expect_update(&r, r.scene, 1);
+}
+
+TEST_MAIN(SEEDED(each_change_rebuilds, 12), CASE(an_update_follows_a_build_without_types))

@@ -1,5 +1,6 @@
 #include "extreme_values.h"
 
+#include "support/fixtures/wall_handles.h"
 #include "support/harness/test.h"
 #include "support/scenes/random_scene.h"
 
@@ -20,9 +21,13 @@ static double random_number(distribution numbers) {
                        DBL_MAX, INFINITY, NAN);
 }
 
-static search_case random_case(int32_t type) {
+static distribution random_distribution(void) {
   distribution numbers = {ONE_OF(double, 1, 1, 1, 0.1, 1e-150, 1e-155, 1e-40, 1e35, 1e149), 0};
   numbers.odds = ONE_OF(int64_t, 3, 10, 30);
+  return numbers;
+}
+
+static search_case random_case(int32_t type, distribution numbers) {
   scene *s = scene_new(below(7));
   s->dimensions = one_in(4) ? 2 : 3;
   s->periodic = one_in(3) ? 0 : (uint32_t)below(1 << s->dimensions);
@@ -80,19 +85,29 @@ static void note_numbers(const search_case *setup) {
     note("  (%.17g %.17g %.17g) radius %.17g", s->x[i][0], s->x[i][1], s->x[i][2], radius_of(s, i));
 }
 
+/* Returns true if a call has refused its input, which is the only way in which it may fail. */
+static bool is_refused(abut_status status) {
+  if (status == ABUT_OK) return false;
+  note("refused: %s", last_error.message);
+  CHECK(status == ABUT_ERROR_ARGUMENT || status == ABUT_ERROR_DATA || status == ABUT_ERROR_LIMIT);
+  return true;
+}
+
 void try_extreme_numbers(void) {
   input_layout f = {.type = one_in(3), .where = IN_DEVICE};
   f.box_where = one_in(2) ? IN_HOST : IN_DEVICE;
-  search_case setup = random_case(f.type);
+  search_case setup = random_case(f.type, random_distribution());
   abut_grid_options options = backend_variant((int)below(9));
   outputs o = random_outputs(&setup, 0);
   note_numbers(&setup), note_layout("particles", f), note_grid(&options), note_outputs(o);
   abut_grid *grid = new_grid(options);
-  abut_status status =
-      CALL(abut_build, grid, &input_new(setup.particles, f)->particles, &setup.reach);
-  if (status != ABUT_OK) {
-    note("refused: %s", last_error.message);
-    CHECK(status == ABUT_ERROR_ARGUMENT || status == ABUT_ERROR_DATA || status == ABUT_ERROR_LIMIT);
+  abut_particles *particles = &input_new(setup.particles, f)->particles;
+  if (one_in(4)) {
+    note("as a batch of one system");
+    particles->systems = to_device(NEW(int64_t, particles->count), 8 * particles->count);
+    particles->system_count = 1;
+  }
+  if (is_refused(CALL(abut_build, grid, particles, &setup.reach))) {
     expect_usable(grid);
     return;
   }
@@ -102,6 +117,59 @@ void try_extreme_numbers(void) {
     return;
   }
   abut_search_options capped = {.size = sizeof capped, .max_pairs = 1000};
-  status = CALL(abut_search, grid, &capped, new_result(grid, o));
+  const abut_status status = CALL(abut_search, grid, &capped, new_result(grid, o));
   CHECK(status == ABUT_OK || status == ABUT_ERROR_MAX_PAIRS || status == ABUT_ERROR_LIMIT);
+}
+
+static surface extreme_surface(distribution numbers) {
+  surface s = {
+      .kind = ONE_OF(int32_t, ABUT_WALL_MESH, ABUT_WALL_MESH, ABUT_WALL_PLANE, ABUT_WALL_CYLINDER)};
+  if (s.kind == ABUT_WALL_MESH) s.count = 1 + below(3);
+  s.triangles = NEW(triangle, s.count);
+  s.radius = fabs(random_number(numbers));
+  for (int k = 0; k < 3; k++) {
+    s.origin[k] = random_number(numbers);
+    s.direction[k] = random_number(numbers);
+    for (int64_t v = 0; v < 3 * s.count; v++) s.triangles[v / 3][v % 3][k] = random_number(numbers);
+  }
+  return s;
+}
+
+static void expect_sound_entries(const abut_pairs *found, const scene *s, int walls) {
+  for (int64_t slot = 0; slot < found->count; slot++) {
+    const double *normal = found->normal + 3 * slot;
+    CHECK(found->i[slot] >= 0 && found->i[slot] < s->count);
+    CHECK(found->wall[slot] >= 0 && found->wall[slot] < walls);
+    note("sphere %d overlaps wall %d by %.17g", found->i[slot], found->wall[slot],
+         found->overlap[slot]);
+    CHECK(fabs(dot(normal, normal) - 1) < 1e-9);
+    CHECK(isfinite(found->overlap[slot]));
+    for (int k = 0; k < 3; k++)
+      CHECK(isfinite(found->point[3 * slot + k]) && isfinite(found->local_point[3 * slot + k]) &&
+            isfinite(found->barycentric[3 * slot + k]));
+  }
+}
+
+void try_extreme_walls(void) {
+  distribution numbers = random_distribution();
+  numbers.odds *= 2;
+  search_case setup;
+  do setup = random_case(ABUT_FLOAT64, numbers);
+  while (!setup.particles->radii || setup.particles->dimensions == 2);
+  /* A box could give a mesh a million images, which take minutes to search. */
+  setup.particles = in_box(scene_copy(setup.particles), 0, 0);
+  wall_scene *w = WALLS(extreme_surface(numbers), extreme_surface(numbers));
+  w->count = 1 + (int)below(2);
+  if (one_in(2)) random_pose(w->poses[0], fabs(random_number(numbers)));
+  note_numbers(&setup);
+  abut_grid *grid = new_grid(backend_variant((int)below(9)));
+  abut_walls *walls;
+  if (is_refused(CALL(abut_walls_create, grid, walls_options_of(w, 0), &walls))) return;
+  abut_walls_destroy(walls);
+  abut_wall_search search = new_wall_search(grid, w);
+  search.margin = setup.reach.margin;
+  if (is_refused(CALL(abut_search_walls, grid, plain_input(setup.particles), &search))) return;
+  CHECK(is_finite(&setup));
+  const abut_pairs found = fetched(search.result, ABUT_OK);
+  expect_sound_entries(&found, setup.particles, w->count);
 }

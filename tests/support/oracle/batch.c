@@ -67,6 +67,18 @@ expected_pairs *batch_oracle(search_case setup, const batch *b, int64_t limit) {
   return all;
 }
 
+void expect_system_offsets(const abut_pairs *found, outputs asked, const batch *b,
+                           const int64_t *systems) {
+  EQUAL(found->system_offsets != NULL, asked.layout <= ABUT_LAYOUT_CSR);
+  if (!found->system_offsets) return;
+  const pair *listed = listed_pairs(found, asked);
+  int64_t slot = 0;
+  for (int64_t system = 0; system <= b->count; system++) {
+    while (slot < found->count && systems[listed[slot].i] < system) slot++;
+    EQUAL(found->system_offsets[system], slot + asked.index_base);
+  }
+}
+
 static void *copied(const input *in, const void *from, int64_t bytes) {
   void *to = memory_new(in->layout.where, bytes + 1);
   memory_copy(to, from, bytes);

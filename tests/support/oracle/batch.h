@@ -3,7 +3,7 @@
 #ifndef TESTS_BATCH_H
 #define TESTS_BATCH_H
 
-#include "oracle.h"
+#include "compare.h"
 #include "support/fixtures/input.h"
 
 /* With no systems there is no batch, and the scene has its own box. */
@@ -23,6 +23,10 @@ int64_t *random_systems(int64_t count, int64_t systems);
 
 /* Returns null if there are more than `limit` entries. */
 expected_pairs *batch_oracle(search_case setup, const batch *b, int64_t limit);
+
+/* Checks where each system's entries begin. `systems` holds the system of each row. */
+void expect_system_offsets(const abut_pairs *found, outputs asked, const batch *b,
+                           const int64_t *systems);
 
 /* Adds a batch to an input. `systems` is the batch's own for particles or for queries. */
 void add_batch(input *in, const batch *b, const int64_t *systems, int64_t count);
