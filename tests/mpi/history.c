@@ -460,6 +460,7 @@ void what_cannot_be_tracked_is_refused(void) {
   REFUSED_FOR("another tracker", abut_mpi_carry, domain, p->tracker, &history);
   REFUSED_FOR("null", abut_mpi_track, domain, p->list, rank ? other : NULL);
   REFUSED_FOR("ghosts", abut_reorder, p->grid, NULL, 0);
+  REFUSED_FOR("abut_mpi_update", abut_update, p->grid, owned, &r->reach, NULL, p->list, NULL);
   OK(abut_mpi_search, domain, &options, p->list);
   REFUSED_FOR("ABUT_MPI_BOTH_RANKS", abut_mpi_track, domain, p->list, other);
   REFUSED_FOR("ABUT_MPI_BOTH_RANKS", abut_mpi_update, domain, owned, &r->reach, &options, p->list,

@@ -66,6 +66,7 @@ def test_a_batch_is_its_systems_taken_singly(kind, box, periodic):
             1.0,
             batch=convert(BATCH),
             box=convert(box) if np.ndim(box) else box,
+            systems=6 if box is SIDES else None,  # Six numbers alone could be one box.
             periodic=periodic,
             sorted=True,
             shifts=True,
