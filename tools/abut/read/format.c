@@ -39,6 +39,10 @@ bool reader_open(struct reader *reader, const char *path, const struct read_opti
   struct span lines = source_peek_lines(source, 1);
   if (!check_not_other_format(lines, location, failure)) return false;
   reader->format = detect_text_format(lines, path);
+  if (reader->format != &table_format) return true;
+  /* A pipe may have given only a comment or a title so far. */
+  lines = source_peek_lines(source, PREVIEW_BYTES);
+  reader->format = detect_text_format(lines, path);
   if (reader->format == &table_format)
     reader->common.other_format = guess_other_format(lines, path);
   return true;

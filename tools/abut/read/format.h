@@ -5,6 +5,9 @@
 #include "read/frame.h"
 #include "read/source.h"
 
+/* Headings, and the first item of a dump, are sought in this much of a file. */
+enum { PREVIEW_BYTES = 64 * 1024 };
+
 /* A reader holds the state of one open file. */
 struct reader {
   struct source source;

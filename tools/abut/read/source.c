@@ -28,12 +28,15 @@ static void drop_front(struct buffer *buffer, size_t size) {
   memmove(buffer->data, buffer->data + size, buffer->size);
 }
 
-/* A character that is split between two blocks waits in `undecoded` for its other half. */
+/* No number or heading needs a surrogate, so the text is decoded as UCS-2, and each surrogate
+ * becomes U+FFFD. A byte that ends a block waits in `undecoded` for its other half. */
 static void decode_utf16(struct source *source) {
   size_t left = source->undecoded.size, room = 2 * left;
   char *in = source->undecoded.data, *out = buffer_reserve(&source->window, room);
-  while (left && iconv(source->decoder, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ)
-    memset(in, 0xfd, 2); /* A lone surrogate becomes U+FDFD, in either byte order. */
+  while (left && iconv(source->decoder, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ) {
+    in[source->is_big_endian] = '\xfd';
+    in[!source->is_big_endian] = '\xff';
+  }
   source->window.size = (size_t)(out - source->window.data);
   drop_front(&source->undecoded, source->undecoded.size - left);
 }
@@ -77,7 +80,8 @@ static void skip_byte_order_mark(struct source *source) {
   if (span_skip(&text, "\xef\xbb\xbf")) {
     source->start += 3;
   } else if (span_skip(&text, "\xff\xfe") || span_skip(&text, "\xfe\xff")) {
-    source->decoder = iconv_open("UTF-8", text.begin[-1] == '\xfe' ? "UTF-16LE" : "UTF-16BE");
+    source->is_big_endian = text.begin[-1] == '\xff';
+    source->decoder = iconv_open("UTF-8", source->is_big_endian ? "UCS-2BE" : "UCS-2LE");
     source->is_utf16 = (intptr_t)source->decoder != -1 ||
                        fail_system(&source->stream.failure, source->stream.name, "decode UTF-16");
     if (source->is_utf16) buffer_add(&source->undecoded, text.begin, span_size(text));

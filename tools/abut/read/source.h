@@ -11,7 +11,7 @@ struct source {
   struct buffer window;
   size_t start; /* The window is unread from this offset on. */
   int64_t line; /* The next line has this number, which is 0 until source_begin_text. */
-  bool is_utf16;
+  bool is_utf16, is_big_endian;
   iconv_t decoder; /* Only UTF-16 has a decoder, and bytes that wait for it. */
   struct buffer undecoded;
   bool lines_end_in_cr;

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-enum { PREVIEW_BYTES = 64 * 1024 };
-
 static const char separators[] = {'\t', ';', ',', '|', ' '};
 
 struct line {

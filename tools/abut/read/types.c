@@ -6,6 +6,8 @@
 #include <math.h>
 
 static double number_of(struct span text) {
+  int64_t whole;
+  if (scan_integer(text.begin, &whole) == text.end) return (double)whole;
   double number;
   return !span_is_empty(text) && is_digit(text.end[-1]) && field_to_real(text, &number) ? number
                                                                                         : NAN;
