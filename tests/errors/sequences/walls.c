@@ -161,8 +161,11 @@ static void build_and_reorder(fixture *fx) {
   if (one_in(2)) RETRY_CALL(&fx->calls, abut_reorder, r->grid, &array, 1);
 }
 
+/* The walls turn too, or an old facet and a new one could differ by exactly the angle up to which a
+ * contact continues. */
 static void replace_walls(fixture *fx) {
   wall_run *r = fx->run;
+  move_wall_run(r, 0.008, 0);
   r->walls->surfaces[0] = tube(6 + (int)below(20), uniform(1, 2), 3);
   const abut_walls_options *options = walls_options_of(r->walls, 0);
   abut_walls_destroy(fx->walls);

@@ -71,14 +71,12 @@ void run_wall_step(wall_run *r, abut_status status) {
  */
 static int64_t continued_slot(const wall_run *r, const known_contact *now, const bool *claimed) {
   int64_t best = ABUT_NO_SLOT;
-  double least = 28 * M_PI / 180;
+  double greatest = cos(28 * M_PI / 180);
   for (int64_t slot = 0; slot < r->known_count; slot++) {
     const known_contact *old = &r->known[slot];
-    double cosine = 0;
-    for (int k = 0; k < 3; k++) cosine += old->normal[k] * now->normal[k];
-    if (!old->serial || old->id != now->id || claimed[slot] || acos(fmin(cosine, 1)) >= least)
-      continue;
-    least = acos(fmin(cosine, 1));
+    const double cosine = dot(old->normal, now->normal);
+    if (!old->serial || old->id != now->id || claimed[slot] || cosine <= greatest) continue;
+    greatest = cosine;
     best = slot;
   }
   return best;
