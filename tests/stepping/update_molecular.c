@@ -78,7 +78,8 @@ static void an_update_follows_a_build_without_types(void) {
   r.asked = (outputs){.layout = ABUT_LAYOUT_CSR, .fields = ABUT_FIELD_DISTANCE};
   OK(abut_grid_reserve, r.grid, &r.input->particles, &r.reach);
   r.result = reserved_result(r.grid, r.asked, (int64_t)COUNT * WIDTH, ABUT_RESERVE_UPDATE);
-  build_scene(r.grid, r.scene, cutoff_reach(1, 0));
+  const abut_reach without_types = cutoff_reach(1, 0);
+  OK(abut_build, r.grid, &r.input->particles, &without_types);
   expect_update(&r, r.scene, 1);
 }
 
