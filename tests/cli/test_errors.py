@@ -170,7 +170,7 @@ def test_a_table_is_not_mistaken_for_another_format():
     [
         ("x,y,z\n0,0,0\n", "--types 1 --cutoff 1", "no type or element column"),
         ("type,element,x,y\n1,O,0,0\n", "--cutoff 1-O=1", "a:2: this particle is both '1' and 'O'"),
-        ("x,y,z\n0,0,0\n", "--cutoff 1 --wall floor.stl", "give --radius, since walls need"),
+        ("x,y,z\n0,0,0\n", "--cutoff 1 --wall floor.stl", "give --radius and no --cutoff"),
         ("x,y,r\n0,0,1\n", "--wall floor.stl", "the particles are 2D"),
         (DUMP, "--wall floor.stl --wall none.stl", "none.stl: "),
         (DUMP, "--wall cut.stl", "cut.stl:"),

@@ -103,3 +103,52 @@ def test_a_bad_part_is_named(change, message):
     names = write_parts("dump.%")
     write("dump.2", change(dump_of(part(frame, 2) for frame in FRAMES)))
     assert message in run("pairs", *names, "--join", status=1).stderr
+
+
+def parts_of(processor, *numbers):
+    return dump_of(part(FRAMES[number], processor) for number in numbers)
+
+
+@pytest.mark.parametrize("cut", [0, 2])
+@pytest.mark.parametrize("size", [0, 9, 17, 40, 400])
+@pytest.mark.parametrize("restarted", [(), (1, 2, 3), (2, 3)])
+def test_a_cut_part_drops_its_frame_from_every_file(cut, size, restarted):
+    for k in (0, 2):
+        killed = part(random_frame(9, 60, timestep=1000), k).as_dump()[: size if k == cut else None]
+        write(f"d.{k}", parts_of(k, 0, 1) + killed + parts_of(k, *restarted))
+    done = run("pairs", "d.0", "d.2", "--join", "--skip-cut-frames")
+    whole = write("whole", dump_of(FRAMES[k] for k in (0, 1, *restarted)))
+    assert done.stdout == run("pairs", whole).stdout
+    assert "no whole part for this frame, of timestep 1000" in done.stderr
+    assert "give --join" not in done.stderr
+
+
+@pytest.mark.parametrize("text", ["", "ITEM: TIMESTEP\n", "ITEM: TIMESTEP\n10"])
+def test_a_part_with_no_timestep_drops_its_frame(text):
+    names = write_parts("dump.*.%")
+    write("dump.1000.2", text)
+    assert column(run("pairs", *names, "--join", status=1), "timestep") == [0, 500]
+    done = run("pairs", *names, "--join", "--skip-cut-frames")
+    assert column(done, "timestep") == [0, 500, 1500]
+    done = run("pairs", *names, "--join", "--skip-cut-frames", "--frames", 2)
+    assert column(done, "timestep") == [1500]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("long short --join", 1, "this file has fewer frames"),
+        ("long ./long --join", 2, "are the same file"),
+        ("twice", 0, "goes back or repeats here, as after a restart"),
+        ("back", 0, "goes back or repeats here, as after a restart"),
+        ("w.xyz --cutoff O-H=1.2,H-O=2", 2, "one distance for each pair"),
+        ("w.xyz --cutoff O-H=1.2 --types O", 0, "'H' has a cutoff, but --types leaves out"),
+        ("long binary.stl", 1, "put --wall before it"),
+        ("long --wall w.xyz", 1, "takes an ASCII or binary STL file"),
+    ],
+)
+def test_a_message_names_the_cause(arguments, status, message):
+    write("long", parts_of(0, 0, 1)), write("short", parts_of(2, 0))
+    write("twice", parts_of(0, 1, 1)), write("back", parts_of(0, 1, 0))
+    write("w.xyz", "2\n\nO 0 0 0\nH 0 0 1\n"), write("binary.stl", bytes(84))
+    assert message in run("pairs", *arguments.split(), status=status).stderr

@@ -134,3 +134,12 @@ def test_no_locale_changes_a_number():
     assert "\t0.666667\t" in done.stdout
     with open("pairs.csv") as pairs:
         assert pairs.readlines()[1] == "0,0,1,0.75,0.25,0,0,0\n"
+
+
+def test_a_fractional_time_goes_to_the_files_and_is_no_timestep():
+    write("t.csv", "time,id,x,y,z\n0,1,0,0,0\n0,2,0,0,5\n0.25,1,0,0,0\n")
+    done = run("pairs", "t.csv", "--cutoff", 1, "-o", "t.pvd", "-o", "t.xyz", "-o", "t.dump")
+    assert done.stdout.count("NaN") == 2
+    for name, text in {"pvd": 'timestep="0.25"', "xyz": "Time=0.25", "dump": "TIME\n0.25"}.items():
+        with open(f"t.{name}") as file:
+            assert text in file.read()

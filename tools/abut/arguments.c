@@ -25,8 +25,10 @@ static bool set_type_cutoff(struct options *options, struct span text) {
   struct span pair = span_next_part(&text, '=');
   int a = add_type_name(types, span_trim(span_next_part(&pair, span_find(pair, ':') ? ':' : '-')));
   int b = add_type_name(types, span_trim(pair));
-  if (a < 0 || b < 0 || !parse_length(span_trim(text), &options->type_cutoffs[a][b])) return false;
-  options->type_cutoffs[b][a] = options->type_cutoffs[a][b];
+  double cutoff;
+  if (a < 0 || b < 0 || !parse_length(span_trim(text), &cutoff)) return false;
+  if (options->listed_cutoffs[a] >> b & 1 && options->type_cutoffs[a][b] != cutoff) return false;
+  options->type_cutoffs[b][a] = options->type_cutoffs[a][b] = cutoff;
   options->listed_cutoffs[a] |= UINT64_C(1) << b;
   options->listed_cutoffs[b] |= UINT64_C(1) << a;
   types->with_cutoffs |= options->listed_cutoffs[a] | options->listed_cutoffs[b];
@@ -167,7 +169,7 @@ static const struct known_option {
     [OPTION_COLUMNS] = {"columns", "a list such as x=2,y=3,z=4", NULL, 0},
     {"cutoff",
      "a distance that is not negative, such as 2.5, or a list for up to 64 types, such as "
-     "O-O=3.5,O-H=1.2",
+     "O-O=3.5,O-H=1.2, with one distance for each pair (O-H and H-O are the same)",
      set_cutoff, 0},
     {"radius", "a radius that is not negative, such as 0.5", set_radius, 0},
     {"margin", "a distance, such as 0.01", set_margin, 0},

@@ -13,7 +13,7 @@ bool load_walls(const struct options *options, abut_grid *grid, abut_walls **wal
     stl_error error;
     if (!stl_read(options->walls[set.count], &mesh, &error)) {
       failure_set(failure, FAILURE_DATA, (struct location){options->walls[set.count], error.line},
-                  "%s", error.message);
+                  "%s; --wall takes an ASCII or binary STL file", error.message);
       break;
     }
     meshes[set.count] = (abut_wall){.size = sizeof(abut_wall),

@@ -51,6 +51,7 @@ bool reader_open(struct reader *reader, const char *path, const struct read_opti
 void reader_close(struct reader *reader) {
   source_close(&reader->source);
   buffer_free(&reader->headings);
+  buffer_free(&reader->is_joined);
 }
 
 void note_box_in_comment(struct frame_header *header, struct span comment) {

@@ -20,6 +20,10 @@ struct reader {
   const struct format *format;
   bool is_at_restart; /* The last frame was cut short, and the source is at the start of another. */
   struct failure *failure;
+  /* If cut frames are skipped in joined files, each frame of the file has a byte here, which is
+   * nonzero if the frame is to be joined. */
+  struct buffer is_joined;
+  size_t attempts; /* This many frames have been begun, whole or cut. */
 };
 
 #define SKIP_CUT_FRAMES_ADVICE ", --skip-cut-frames reads past the cut frame"

@@ -129,7 +129,8 @@ static bool check_columns(const struct frame_header *header, const struct read_o
     return FAIL(failure, header->location,
                 "there is no radius or diameter column; give %s, or name the column with "
                 "--columns radius=NAME",
-                options->has_walls ? "--radius, since walls need radii" : "--cutoff or --radius");
+                options->has_walls ? "--radius and no --cutoff, since walls need radii"
+                                   : "--cutoff or --radius");
   if (options->has_walls && column[ROLE_Z] == NO_COLUMN)
     return FAIL(failure, header->location,
                 "the particles are 2D, but --wall needs a z column; name it with --columns z=NAME");

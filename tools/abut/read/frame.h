@@ -58,6 +58,7 @@ enum note {
   NOTE_FLAT,
   NOTE_NO_IDS,
   NOTE_TIMESTEP_ORDER,
+  NOTE_RESTART,
   NOTE_DUMP_FROM_1,
   NOTE_DUMP_IDS,
   NOTE_DUMP_TYPES,
@@ -118,6 +119,7 @@ struct frame {
   /* With type names, each particle has the index of its name, or their count if it has none. */
   int32_t *type_indices;
   uint64_t names_seen; /* Bit k is set if some particle has name k. */
+  uint64_t names_kept; /* Bit k is set if --types keeps such a particle. */
   /* With --types, this gives each particle's index before the others were dropped. */
   int64_t *file_indices;
   struct buffer type_storage;

@@ -36,7 +36,7 @@ bool check_not_other_format(struct span start, struct location location, struct 
       return FAIL(failure, location, "the file is %s", magic_numbers[k].advice);
   }
   return !span_find(span_next_part(&start, '\n'), '\0') ||
-         FAIL(failure, location, "the file is binary, in a format" RECIPE);
+         FAIL(failure, location, "the file is binary and of an unknown format" RECIPE);
 }
 
 const char *guess_other_format(struct span lines, const char *path) {
@@ -64,7 +64,12 @@ const char *guess_other_format(struct span lines, const char *path) {
 }
 
 void explain_other_format(const char *name, struct failure *failure) {
-  if (name && (failure->code == FAILURE_DATA || failure->code == FAILURE_CUT_OFF))
+  if (failure->code != FAILURE_DATA && failure->code != FAILURE_CUT_OFF) return;
+  const char *file = failure->location.file;
+  if (file && span_ends_with(span_of(file), ".stl"))
+    failure_set(failure, FAILURE_DATA, (struct location){file, 0},
+                "an STL file holds no particles; to use it as a wall, put --wall before it");
+  else if (name)
     failure_set(failure, FAILURE_DATA, (struct location){failure->location.file, 0},
                 "the file looks like %s" RECIPE, name);
 }

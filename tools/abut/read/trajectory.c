@@ -29,6 +29,112 @@ static bool resolve_failure(struct reader *reader) {
   return false;
 }
 
+/* Turns a failure into a note, if the user has asked to skip cut frames. */
+static bool skip_cut_frame(const struct read_options *options, struct failure *failure) {
+  if (!options->skips_cut_frames) return false;
+  char *note = new_string("note: a cut frame is skipped: %s", failure->message);
+  report(failure->location, note);
+  free(note);
+  *failure = (struct failure){0};
+  return true;
+}
+
+/* Reads one file's next frame, whole or cut, and appends its rows to `text` unless that is null. */
+static bool read_once(struct reader *reader, struct frame_header *header, struct buffer *text) {
+  const struct read_options *options = reader->options;
+  struct source *source = &reader->source;
+  *header = reader->common;
+  header->location = source_next_location(source);
+  reader->is_at_restart = false;
+  reader->attempts++;
+  if (!reader->format->read_frame(reader, header, text))
+    return !reader->is_at_restart && resolve_failure(reader);
+  reader->frames++;
+  header->unterminated = source->unterminated && source_is_at_end(source) &&
+                         source->line == header->first_row + header->rows;
+  bool must_be_whole =
+      options->joins_files || (options->skips_cut_frames && !header->dialect.is_table);
+  return !header->unterminated || !must_be_whole ||
+         FAIL_AS(reader->failure, FAILURE_CUT_OFF, source_last_location(source),
+                 "the frame is cut off: its last row has no line end");
+}
+
+/* Does the same, but reads on at a restart if the user has asked to skip cut frames. */
+static bool read_from_file(struct reader *reader, struct frame_header *header,
+                           struct buffer *text) {
+  for (size_t size = text ? text->size : 0; !read_once(reader, header, text);) {
+    if (!reader->is_at_restart) return false;
+    if (!skip_cut_frame(reader->options, reader->failure)) {
+      failure_append(reader->failure, "; if the run was restarted" SKIP_CUT_FRAMES_ADVICE);
+      return false;
+    }
+    if (text) text->size = size;
+  }
+  return true;
+}
+
+/* Reads the open files through, since only their later frames show which run wrote a part. A
+ * failure is left for the second reading to report. */
+static void choose_parts(struct trajectory *trajectory, char *const *paths) {
+  struct buffer copies = {0};
+  for (int k = 0; k < trajectory->open_count; k++) {
+    struct reader reader;
+    struct failure failure = {0};
+    bool goes_on =
+        reader_open(&reader, paths[k], trajectory->options, &trajectory->cancelled, &failure);
+    while (goes_on && reader.format->has_frame(&reader)) {
+      struct frame_header header;
+      bool is_whole = read_once(&reader, &header, NULL);
+      struct copy copy = {header.timestep, k, reader.attempts - 1, is_whole};
+      if (header.has_timestep) buffer_add(&copies, &copy, sizeof copy);
+      buffer_add(&trajectory->readers[k].is_joined, "", 1);
+      goes_on = is_whole || reader.is_at_restart;
+    }
+    reader_close(&reader);
+  }
+  match_copies(&copies, trajectory->readers, trajectory->open_count);
+  buffer_free(&copies);
+}
+
+/* Moves past the parts that choose_parts has left out. One note serves all the whole ones. */
+static bool skip_parts(struct reader *reader, bool *is_noted) {
+  while (reader->attempts < reader->is_joined.size && !reader->is_joined.data[reader->attempts] &&
+         reader->format->has_frame(reader)) {
+    struct frame_header header;
+    if (read_once(reader, &header, NULL)) {
+      if (*is_noted) continue;
+      *is_noted = true;
+      failure_set(reader->failure, FAILURE_CUT_OFF, header.location,
+                  "another file has no whole part for this frame, of timestep %" PRId64,
+                  header.timestep);
+    } else if (!reader->is_at_restart && reader->failure->code != FAILURE_CUT_OFF) {
+      return false;
+    }
+    skip_cut_frame(reader->options, reader->failure);
+  }
+  return true;
+}
+
+/* A file that ends before its first timestep is taken to belong to files that are fewer than those
+ * before them, or than those after them if they are the first, or that are the only ones. */
+static bool check_part_count(const struct trajectory *trajectory, int first,
+                             struct failure *failure) {
+  const int64_t *timesteps = trajectory->first_timesteps;
+  int last = trajectory->path_count - 1, next = trajectory->next_path;
+  if (!timesteps || timesteps[last] != NO_TIMESTEP || next > last) return true;
+  int expected = trajectory->last_open_count;
+  if (!expected)
+    while (timesteps[next + expected] == timesteps[next] && timesteps[next] != NO_TIMESTEP)
+      expected++;
+  bool is_alone = first == 0 && timesteps[next] == NO_TIMESTEP;
+  return (!is_alone && next - first >= expected) ||
+         FAIL_AS(
+             failure, FAILURE_CUT_OFF, ((struct location){trajectory->paths[last], 0}),
+             "the file ends before its first timestep, and is taken as a part of timestep %" PRId64
+             " (if it is none, leave it out)",
+             timesteps[first]);
+}
+
 /* Opens the next file, and any that are joined with it. */
 static bool open_files(struct trajectory *trajectory, struct failure *failure) {
   const int64_t *timesteps = trajectory->first_timesteps;
@@ -36,6 +142,7 @@ static bool open_files(struct trajectory *trajectory, struct failure *failure) {
   while (timesteps && trajectory->next_path < trajectory->path_count &&
          timesteps[trajectory->next_path] == timesteps[first])
     trajectory->next_path++;
+  if (!check_part_count(trajectory, first, failure)) return false;
   trajectory->readers =
       allocate_zeroed((size_t)(trajectory->next_path - first), sizeof *trajectory->readers);
   for (int k = first; k < trajectory->next_path; k++) {
@@ -44,16 +151,20 @@ static bool open_files(struct trajectory *trajectory, struct failure *failure) {
                      failure))
       return resolve_failure(reader);
   }
+  trajectory->last_open_count = trajectory->open_count;
+  if (trajectory->open_count > 1 && trajectory->options->skips_cut_frames)
+    choose_parts(trajectory, trajectory->paths + first);
   return true;
 }
 
 /* Moves to the start of a frame, opening files as needed. */
 static bool find_frame(struct trajectory *trajectory, struct failure *failure) {
   for (;;) {
-    bool has_frame = false;
+    bool has_frame = false, is_noted = false;
     for (int k = 0; k < trajectory->open_count; k++) {
       struct reader *reader = &trajectory->readers[k];
       reader->failure = failure;
+      if (!skip_parts(reader, &is_noted)) return false;
       if (reader->format->has_frame(reader))
         has_frame = true;
       else if (reader->source.stream.failure.code)
@@ -77,46 +188,15 @@ static double progress_of(const struct trajectory *trajectory) {
   return progress < 1 ? progress : 1;
 }
 
-/* Turns a failure into a note, if the user has asked to skip cut frames. */
-static bool skip_cut_frame(const struct read_options *options, struct failure *failure) {
-  if (!options->skips_cut_frames) return false;
-  char *note = new_string("note: a cut frame is skipped: %s", failure->message);
-  report(failure->location, note);
-  free(note);
-  *failure = (struct failure){0};
-  return true;
-}
-
-/* Reads one file's next frame, and appends its rows to `text` unless that is null. */
-static bool read_from_file(struct reader *reader, struct frame_header *header,
-                           struct buffer *text) {
-  const struct read_options *options = reader->options;
-  struct source *source = &reader->source;
-  for (size_t size = text ? text->size : 0;;) {
-    *header = reader->common;
-    header->location = source_next_location(source);
-    reader->is_at_restart = false;
-    if (reader->format->read_frame(reader, header, text)) break;
-    if (!reader->is_at_restart) return resolve_failure(reader);
-    if (!skip_cut_frame(options, reader->failure)) {
-      failure_append(reader->failure, "; if the run was restarted" SKIP_CUT_FRAMES_ADVICE);
-      return false;
-    }
-    if (text) text->size = size;
-  }
-  reader->frames++;
-  header->unterminated = source->unterminated && source_is_at_end(source) &&
-                         source->line == header->first_row + header->rows;
-  bool must_be_whole =
-      options->joins_files || (options->skips_cut_frames && !header->dialect.is_table);
-  return !header->unterminated || !must_be_whole ||
-         FAIL_AS(reader->failure, FAILURE_CUT_OFF, source_last_location(source),
-                 "the frame is cut off: its last row has no line end");
-}
-
 static bool read_frame(struct trajectory *trajectory, struct frame *frame, bool is_selected) {
   struct buffer *text = is_selected ? &frame->text : NULL;
   frame->text.size = frame->parts.size = 0;
+  for (struct reader *reader = trajectory->readers;
+       reader < trajectory->readers + trajectory->open_count; reader++)
+    if (trajectory->open_count > 1 && !reader->format->has_frame(reader))
+      return FAIL_AS(
+          reader->failure, FAILURE_CUT_OFF, source_last_location(&reader->source),
+          "the frame is cut off: this file has fewer frames than another that is joined with it");
   if (!read_from_file(trajectory->readers, &frame->header, text)) return false;
   for (int k = 1; k < trajectory->open_count; k++) {
     struct reader *reader = &trajectory->readers[k];
@@ -148,6 +228,8 @@ bool trajectory_next(struct trajectory *trajectory, struct frame *frame, struct 
   }
   if (failure->code == FAILURE_CUT_OFF && trajectory->next_path < trajectory->path_count)
     failure_append(failure, "; to go on to the next file" SKIP_CUT_FRAMES_ADVICE);
+  else if (failure->code == FAILURE_CUT_OFF && options->joins_files)
+    failure_append(failure, "; if the run was killed" SKIP_CUT_FRAMES_ADVICE);
   if (failure->code || trajectory->next_number > options->first) return false;
   if (!trajectory->next_number) return FAIL(failure, (struct location){0}, "no frame is whole");
   return FAIL(failure, (struct location){0},

@@ -58,12 +58,13 @@ bool apply_type_names(struct frame *frame, const struct type_names *types,
   int64_t *file_indices =
       buffer_array(&frame->type_storage, frame->count, sizeof(int64_t) + sizeof(int32_t));
   frame->type_indices = (int32_t *)(file_indices + frame->count);
-  frame->names_seen = 0;
+  frame->names_seen = frame->names_kept = 0;
   int64_t kept = 0;
   for (int64_t i = 0; i < frame->count; i++) {
     uint64_t names = names_of_particle(frame, types, i);
     frame->names_seen |= names;
     if (types->selected && !(names & types->selected)) continue;
+    frame->names_kept |= names;
     names &= types->with_cutoffs;
     if (names & (names - 1))
       return FAIL(failure, frame_location_of(frame, i),

@@ -44,6 +44,8 @@ static const char *const note_texts[NOTE_COUNT] = {
                     "must be the same in every frame",
     [NOTE_TIMESTEP_ORDER] = "the timestep goes back here; are the files in the right order? If "
                             "they are one dump split by processor, give --join",
+    [NOTE_RESTART] = "the timestep goes back or repeats here, as after a restart; every frame is "
+                     "read, and --frames selects among them",
     [NOTE_DUMP_FROM_1] = "there is no id column, so the dump numbers the particles from 1, "
                          "as LAMMPS needs; other outputs count from 0",
     [NOTE_DUMP_IDS] = "the dump keeps the file's ids, but LAMMPS takes only those from 1 to "
@@ -60,12 +62,13 @@ static void print_note(struct location location, const char *subject, const char
   free(note);
 }
 
-static unsigned follow_timesteps(struct notes *notes, const struct frame_header *header) {
+static unsigned follow_timesteps(struct notes *notes, const struct frame_header *header,
+                                 bool joins_files) {
   unsigned raised = 0;
-  if (header->has_timestep && notes->last_file) {
-    if (header->timestep < notes->last_timestep) raised = 1U << NOTE_TIMESTEP_ORDER;
-    if (header->timestep == notes->last_timestep && header->location.file != notes->last_file)
-      raised = 1U << NOTE_SAME_TIMESTEP;
+  if (header->has_timestep && notes->last_file && header->timestep <= notes->last_timestep) {
+    raised = header->timestep < notes->last_timestep ? 1U << NOTE_TIMESTEP_ORDER
+                                                     : 1U << NOTE_SAME_TIMESTEP;
+    if (joins_files || header->location.file == notes->last_file) raised = 1U << NOTE_RESTART;
   }
   notes->last_file = header->has_timestep ? header->location.file : NULL;
   notes->last_timestep = header->timestep;
@@ -75,7 +78,8 @@ static unsigned follow_timesteps(struct notes *notes, const struct frame_header 
 void print_frame_notes(struct notes *notes, const struct frame_result *result, unsigned raised,
                        struct progress *progress) {
   const struct frame *frame = result->frame;
-  raised |= frame->header.notes | follow_timesteps(notes, &frame->header);
+  raised |= frame->header.notes |
+            follow_timesteps(notes, &frame->header, result->options->read.joins_files);
   if (is_flat_in_thin_box(result, 1)) raised |= 1U << NOTE_FLAT;
   if (result->options->command == COMMAND_EVENTS && !frame->ids) raised |= 1U << NOTE_NO_IDS;
   for (int note = 0; note < NOTE_COUNT; note++) {
@@ -87,6 +91,7 @@ void print_frame_notes(struct notes *notes, const struct frame_result *result, u
   }
   notes->printed |= raised;
   notes->names_seen |= frame->names_seen;
+  notes->names_kept |= frame->names_kept;
   for (int64_t k = 0; k < result->walls.count; k++)
     notes->walls_touched |= UINT64_C(1) << result->walls.wall[k];
 }
@@ -97,6 +102,9 @@ void print_final_notes(const struct notes *notes, const struct options *options)
     if (!(notes->names_seen >> k & 1))
       print_note((struct location){0}, quoted(types->names[k]).text,
                  " is the type or element of no particle; letter case matters");
+    else if (!(notes->names_kept >> k & 1))
+      print_note((struct location){0}, quoted(types->names[k]).text,
+                 " has a cutoff, but --types leaves out all its particles; add it to --types");
   for (int k = 0; k < options->wall_count; k++)
     if (!(notes->walls_touched >> k & 1))
       print_note((struct location){options->walls[k], 0}, "",

@@ -10,7 +10,7 @@ struct notes {
   unsigned printed;
   const char *last_file; /* The file is null unless the last frame had a timestep. */
   int64_t last_timestep;
-  uint64_t names_seen, walls_touched;
+  uint64_t names_seen, names_kept, walls_touched;
 };
 
 /* Prints a frame's notes, and those in `raised`. Each kind is printed once, since 5,000 files from
