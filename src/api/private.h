@@ -34,13 +34,28 @@ abut_status abut_track_found_walls(abut_grid *grid, const abut_wall_search *sear
   X(abut_call_with)                                                                                \
   X(abut_call_end)                                                                                 \
   X(abut_host_context)                                                                             \
-  X(abut_synchronise) X(abut_copy_now) X(abut_new_handle) X(abut_ensure_capacity)                  \
-      X(abut_grow_keeping) X(abut_release) X(abut_report_error) X(abut_check_particles)            \
-          X(abut_check_reach) X(abut_match_radii) X(abut_check_memory)                             \
-              X(abut_check_particle_memory) X(abut_read_box) X(abut_require_addressable)           \
-                  X(abut_require_on_host) X(abut_check_compatible) X(abut_check_wall_search)       \
-                      X(abut_search_checked_walls) X(abut_track_found_walls) X(abut_check_owned)   \
-                          X(abut_download_state) X(abut_drop_events)
+  X(abut_synchronise)                                                                              \
+  X(abut_copy_now)                                                                                 \
+  X(abut_new_handle)                                                                               \
+  X(abut_ensure_capacity)                                                                          \
+  X(abut_grow_keeping)                                                                             \
+  X(abut_release)                                                                                  \
+  X(abut_report_error)                                                                             \
+  X(abut_check_particles)                                                                          \
+  X(abut_check_reach)                                                                              \
+  X(abut_match_radii)                                                                              \
+  X(abut_check_memory)                                                                             \
+  X(abut_check_particle_memory)                                                                    \
+  X(abut_read_box)                                                                                 \
+  X(abut_require_addressable)                                                                      \
+  X(abut_require_on_host)                                                                          \
+  X(abut_check_compatible)                                                                         \
+  X(abut_check_wall_search)                                                                        \
+  X(abut_search_checked_walls)                                                                     \
+  X(abut_track_found_walls)                                                                        \
+  X(abut_check_owned)                                                                              \
+  X(abut_download_state)                                                                           \
+  X(abut_drop_events)
 
 typedef struct abut_private_functions {
 #define ABUT_MEMBER(function) __typeof__(function) *function; /* NOLINT */
