@@ -28,7 +28,7 @@ abut_add_objects(abut_objects
   core/runtime/buffer.c core/runtime/call_scope.c core/runtime/error.c core/runtime/step_handle.c
   core/runtime/timer.c
   core/build/build.c core/build/particle_store.c core/build/reorder.c core/build/type_table.c
-  core/search/search.c core/search/statistics.c
+  core/search/plan.c core/search/search.c core/search/statistics.c
   core/list/refresh.c core/list/result.c
   core/history/tracker.c core/history/update.c core/history/verlet_tracker.c
   core/tree/tree_build.c

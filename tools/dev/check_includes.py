@@ -46,6 +46,7 @@ RANKS = {
 FLOWS = [
     "core/build/build.c",
     "core/build/grid.h",
+    "core/search/plan.[ch]",
     "core/search/search.[ch]",
     "core/search/statistics.[ch]",
     "core/list/refresh.[ch]",

@@ -11,7 +11,7 @@
 #include "core/runtime/error.h"
 #include "core/runtime/error_flag.h"
 #include "core/runtime/timer.h"
-#include "core/search/search.h"
+#include "core/search/plan.h"
 #include "core/search/search_args.h"
 #include "core/search/statistics_kernels.h"
 #include <abut/abut.h>
