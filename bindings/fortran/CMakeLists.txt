@@ -11,7 +11,7 @@ add_compile_options("$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018;-Wall;-Wext
 
 set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
 add_library(abut_fortran STATIC abut.f90 abut_arguments.f90 abut_c.f90 abut_c_types.f90
-                                abut_visits.f90 abut_walls.f90)
+                                abut_lists.f90 abut_visits.f90 abut_walls.f90)
 add_library(abut::fortran ALIAS abut_fortran)
 target_include_directories(abut_fortran PUBLIC
   $<BUILD_INTERFACE:${modules}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/abut/fortran>)
