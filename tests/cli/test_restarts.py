@@ -109,6 +109,17 @@ def parts_of(processor, *numbers):
     return dump_of(part(FRAMES[number], processor) for number in numbers)
 
 
+@pytest.mark.parametrize("behind", [0, 2])
+def test_parts_of_different_runs_are_never_joined(behind):
+    killed = random_frame(9, 60, timestep=1000)
+    for k in (0, 2):
+        ahead = "" if k == behind else part(killed, k).as_dump()
+        write(f"d.{k}", parts_of(k, 0, 1) + ahead + parts_of(k, 2, 3))
+    done = run("pairs", "d.0", "d.2", "--join", status=1)
+    assert done.stdout == run("pairs", write("whole", dump_of(FRAMES[:2]))).stdout
+    assert "timestep 1000 more often" in done.stderr and "--skip-cut-frames" in done.stderr
+
+
 @pytest.mark.parametrize("cut", [0, 2])
 @pytest.mark.parametrize("size", [0, 9, 17, 40, 400])
 @pytest.mark.parametrize("restarted", [(), (1, 2, 3), (2, 3)])

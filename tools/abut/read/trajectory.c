@@ -96,9 +96,13 @@ static void choose_parts(struct trajectory *trajectory, char *const *paths) {
   buffer_free(&copies);
 }
 
+static bool is_left_out(const struct reader *reader, size_t attempt) {
+  return attempt < reader->is_joined.size && !reader->is_joined.data[attempt];
+}
+
 /* Moves past the parts that choose_parts has left out. One note serves all the whole ones. */
 static bool skip_parts(struct reader *reader, bool *is_noted) {
-  while (reader->attempts < reader->is_joined.size && !reader->is_joined.data[reader->attempts] &&
+  while (reader->options->skips_cut_frames && is_left_out(reader, reader->attempts) &&
          reader->format->has_frame(reader)) {
     struct frame_header header;
     if (read_once(reader, &header, NULL)) {
@@ -152,8 +156,7 @@ static bool open_files(struct trajectory *trajectory, struct failure *failure) {
       return resolve_failure(reader);
   }
   trajectory->last_open_count = trajectory->open_count;
-  if (trajectory->open_count > 1 && trajectory->options->skips_cut_frames)
-    choose_parts(trajectory, trajectory->paths + first);
+  if (trajectory->open_count > 1) choose_parts(trajectory, trajectory->paths + first);
   return true;
 }
 
@@ -204,6 +207,14 @@ static bool read_frame(struct trajectory *trajectory, struct frame *frame, bool 
     if (!read_from_file(reader, &part, text) || !join_part(frame, &part, reader->failure))
       return false;
   }
+  for (struct reader *reader = trajectory->readers;
+       reader < trajectory->readers + trajectory->open_count; reader++)
+    if (is_left_out(reader, reader->attempts - 1))
+      return FAIL(reader->failure, frame->header.location,
+                  "some files have timestep %" PRId64
+                  " more often than others, so its parts may be "
+                  "of different runs; if the run was restarted" SKIP_CUT_FRAMES_ADVICE,
+                  frame->header.timestep);
   if (trajectory->previous_count && trajectory->previous_count != trajectory->open_count)
     frame_add_note(frame, NOTE_PART_COUNT);
   if (is_selected) trajectory->previous_count = trajectory->open_count;
