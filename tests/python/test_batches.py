@@ -154,6 +154,9 @@ def test_the_nearest_within_a_cutoff():
     for k, cutoff, words in (0, None, "at least 1"), (1, 0, "above 0"), (2000, None, "1024"):
         with pytest.raises(abut.InputError, match=words):
             abut.nearest(x, k, cutoff=cutoff)
+    assert abut.nearest(x, 3, cutoff=np.inf).lengths.tolist() == [3, 3, 3, 3]
+    with pytest.raises(abut.InputError, match="queries must have shape"):
+        abut.nearest(x, 1, queries=[0, 0, 0])
 
 
 def test_reserved_rows(native_kind):

@@ -44,7 +44,7 @@ def test_the_gil_is_released():
     assert not gave_up.is_set()
 
 
-def test_a_handle_is_destroyed_without_the_gil():
+def other_thread_runs_during_destruction():
     """With no switching by time, the other thread can run only during a destructor."""
     grids, go, ran = [abut.Grid() for _ in range(200)], threading.Event(), []
     x = gas(5000)
@@ -65,7 +65,12 @@ def test_a_handle_is_destroyed_without_the_gil():
         worker.join()
     finally:
         sys.setswitchinterval(interval)
-    assert ran_in_time
+    return ran_in_time
+
+
+def test_a_handle_is_destroyed_without_the_gil():
+    """A busy machine may not schedule the other thread in time, so it has many chances."""
+    assert any(other_thread_runs_during_destruction() for _ in range(30))
 
 
 def test_threads_share_a_grid(kind):

@@ -80,7 +80,7 @@ def native_queries(framework: Framework, given: Mapping[str, Any]) -> _native.Pa
     check_keywords(filters, _options.Filters)
     systems = None if batch is None else 0  # The grid's own number of systems applies.
     description = {"radii": radii, "types": types, "batch": batch, "systems": systems, **filters}
-    return native_particles(framework, given["queries"], description)
+    return native_particles(framework, given["queries"], description, "queries")
 
 
 def check_device(grid: _native.Grid, framework: Framework) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from math import inf
 from operator import index
 from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict
 
@@ -227,6 +228,8 @@ class ReachValues(NamedTuple):
         kind = given.get("reach") or (self.kind if cutoff is None else "cutoff")
         if kind == "nearest" and cutoff == 0:  # The library would take that for no cutoff.
             raise argument_error("the cutoff of the nearest neighbours must be above 0, or None")
+        if kind == "nearest" and cutoff == inf:
+            cutoff = 0.0
         if cutoff is None:
             if kind == "cutoff" and self.kind != "cutoff":
                 raise argument_error('reach="cutoff" needs a cutoff')

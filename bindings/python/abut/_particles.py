@@ -42,13 +42,13 @@ def id_pairs(value: object) -> Array:
     return ids
 
 
-def _positions(framework: Framework, value: object) -> Array:
-    positions = reals(framework, value, "positions")
+def _positions(framework: Framework, value: object, name: str) -> Array:
+    positions = reals(framework, value, name)
     if tuple(positions.shape) == (0,):
         return positions.reshape(0, 3)
     if positions.ndim != 2 or positions.shape[1] not in (2, 3):
         raise argument_error(
-            f"positions must have shape (n, 3) or (n, 2), not {tuple(positions.shape)}"
+            f"{name} must have shape (n, 3) or (n, 2), not {tuple(positions.shape)}"
         )
     return positions
 
@@ -117,9 +117,9 @@ def cutoff_table(value: object) -> bytes:
     return bytes(table.astype(np.float64).tobytes())
 
 
-def _converted(framework: Framework, positions: object, given: Mapping[str, Any]) -> dict[str, Any]:
+def _converted(framework: Framework, positions: Array, given: Mapping[str, Any]) -> dict[str, Any]:
     """Returns the positions and the particles' keywords, in forms that the library can read."""
-    made = _positions_and_radii(framework, _positions(framework, positions), given.get("radii"))
+    made = _positions_and_radii(framework, positions, given.get("radii"))
     count, dimensions = made["positions"].shape
     for name, dtype in _COLUMNS.items():
         if given.get(name) is not None:
@@ -136,13 +136,16 @@ def _converted(framework: Framework, positions: object, given: Mapping[str, Any]
 
 
 def native_particles(
-    framework: Framework, positions: object, given: Mapping[str, Any]
+    framework: Framework, positions: object, given: Mapping[str, Any], name: str = "positions"
 ) -> _native.Particles:
-    """Returns the particles for the library. `given` may hold other keywords besides theirs."""
+    """Returns the particles for the library. `given` may hold other keywords besides theirs.
+
+    Messages call the positions by `name`.
+    """
     exporter, device = framework.exporter, -1 if framework.device is None else framework.device
     particles = _native.read_particles(positions, given, framework.array_type, exporter, device)
     if particles is None:
-        made = _converted(framework, positions, given)
+        made = _converted(framework, _positions(framework, positions, name), given)
         particles = _native.read_particles(made["positions"], made, None, exporter, device)
     if particles is None:
         raise TypeError("an array cannot be read through DLPack")
