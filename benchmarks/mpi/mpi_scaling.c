@@ -1,11 +1,14 @@
 /* This program measures the weak scaling of abut_mpi_build plus abut_mpi_search, for a half list.
  *
  *     mpiexec -n 16 mpi_scaling [--count N] [--steps N] [--threads N] [--periodic] [--cuda]
- *                               [--check]
+ *                               [--contacts] [--check]
  *
  * Each rank owns a cube of the `granular` scene: N float32 particles at random, in cell order,
  * with six neighbours each. It runs on 1, 2, 4, ... of the ranks in turn, while
  * the others sleep. Times are medians over the steps of the slowest rank's time.
+ *
+ * With --contacts the particles are spheres on the CPU. A step then also tracks their contacts,
+ * carries three floats of history for each, and searches a floor that has a tracker too.
  *
  * `alone` is the plain library on each rank's own particles, on all of those ranks at once. Its
  * growth is what the machine loses to shared caches and memory, with no message sent. */
@@ -19,19 +22,29 @@
 #include <string.h>
 #include <time.h>
 
-enum { WARM_UP = 2, MAX_STEPS = 1000 };
+enum { WARM_UP = 2, MAX_STEPS = 1000, ROW_BYTES = 3 * sizeof(float) };
 
 typedef struct settings {
   int64_t count, steps, threads;
-  bool periodic, cuda, check;
+  bool periodic, cuda, contacts, check;
 } settings;
 
 typedef struct cube {
-  float (*x)[3];
+  float (*x)[3], *radii;
   int64_t *ids;
   double box[9];
   abut_particles particles;
 } cube;
+
+/* The handles of a step that has no `domain` are used alone. */
+typedef struct handles {
+  abut_mpi_domain *domain;
+  abut_grid *grid;
+  abut_result *result;
+  abut_tracker *tracker; /* This and the rest are null without --contacts. */
+  abut_history history;
+  abut_wall_search floor;
+} handles;
 
 typedef struct timing {
   double step, halo, alone;
@@ -80,6 +93,10 @@ static void make_cube(cube *c, const settings *s, int ranks, int first, int coun
                                   .x = c->x,
                                   .box = c->box,
                                   .ids = c->ids};
+  if (!s->contacts) return;
+  c->particles.radii = c->radii = malloc(total * sizeof *c->radii);
+  require(c->radii, "out of memory");
+  for (int64_t i = 0; i < total; i++) c->radii[i] = 0.5F;
 }
 
 static void put_in_cell_order(cube *c) {
@@ -94,6 +111,7 @@ static void put_in_cell_order(cube *c) {
 
 static void free_cube(cube *c) {
   free(c->x);
+  free(c->radii);
   free(c->ids);
 }
 
@@ -113,32 +131,80 @@ static int64_t pairs_in(abut_result *result) {
   return pairs.count;
 }
 
-static void search_alone(abut_grid *grid, abut_particles particles, abut_result *result) {
-  particles.ids = NULL;
-  CHECK(abut_build(grid, &particles, &reach, &error));
-  CHECK(abut_search(grid, NULL, result, &error));
+static handles create_handles(const settings *s, abut_mpi_domain *domain, abut_grid *grid) {
+  const abut_wall plane = {.size = sizeof plane, .kind = ABUT_WALL_PLANE, .direction = {0, 0, 1}};
+  const abut_walls_options one_plane = {.size = sizeof one_plane, .walls = &plane, .count = 1};
+  const abut_result_options contacts = {.size = sizeof contacts,
+                                        .layout = ABUT_LAYOUT_WALL_CONTACTS};
+  const abut_tracker_options springs = {
+      .size = sizeof springs, .flags = ABUT_TRACK_WALLS, .row_bytes = ROW_BYTES};
+  handles h = {.domain = domain, .grid = grid, .floor = {.size = sizeof h.floor}};
+  CHECK(abut_result_create(grid, NULL, &h.result, &error));
+  if (!s->contacts) return h;
+  abut_walls *walls;
+  CHECK(abut_tracker_create(grid, NULL, &h.tracker, &error));
+  CHECK(abut_walls_create(grid, &one_plane, &walls, &error));
+  CHECK(abut_result_create(grid, &contacts, &h.floor.result, &error));
+  CHECK(abut_tracker_create(grid, &springs, &h.floor.tracker, &error));
+  h.floor.walls = walls;
+  const size_t slots = 4 * (size_t)s->count + 1000;
+  h.history = (abut_history){
+      sizeof h.history, calloc(slots, ROW_BYTES), calloc(slots, ROW_BYTES), ROW_BYTES, 3,
+      ABUT_FLOAT32};
+  require(h.history.previous && h.history.current, "out of memory");
+  return h;
 }
 
-static timing measure(const settings *s, const cube *own, abut_mpi_domain *domain,
-                      abut_result *result, MPI_Comm comm) {
+static void destroy_handles(handles *h) {
+  free((void *)h->history.previous);
+  free(h->history.current);
+  abut_tracker_destroy(h->floor.tracker);
+  abut_result_destroy(h->floor.result);
+  abut_walls_destroy((abut_walls *)h->floor.walls);
+  abut_tracker_destroy(h->tracker);
+  abut_result_destroy(h->result);
+}
+
+/* This macro makes a call's collective form if the handles have a domain. */
+#define ALONE_OR_NOT(h, call, ...)                                                                 \
+  CHECK((h)->domain ? abut_mpi_##call((h)->domain, __VA_ARGS__, &error)                            \
+                    : abut_##call((h)->grid, __VA_ARGS__, &error))
+
+static void take_step(handles *h, abut_particles particles) {
+  if (!h->domain && !h->tracker) particles.ids = NULL;
+  ALONE_OR_NOT(h, build, &particles, &reach);
+  ALONE_OR_NOT(h, search, NULL, h->result);
+  if (!h->tracker) return;
+  ALONE_OR_NOT(h, track, h->result, h->tracker);
+  CHECK(h->domain ? abut_mpi_carry(h->domain, h->tracker, &h->history, &error)
+                  : abut_carry(h->tracker, &h->history, &error));
+  ALONE_OR_NOT(h, search_walls, &particles, &h->floor);
+  void *const spare = (void *)h->history.previous;
+  h->history.previous = h->history.current;
+  h->history.current = spare;
+}
+
+static double time_step(handles *h, const cube *own, MPI_Comm comm) {
+  MPI_Barrier(comm);
+  const double start = MPI_Wtime();
+  take_step(h, own->particles);
+  return MPI_Wtime() - start;
+}
+
+static timing measure(const settings *s, const cube *own, abut_mpi_domain *domain, MPI_Comm comm) {
   double step[WARM_UP + MAX_STEPS], exchange[WARM_UP + MAX_STEPS], alone[WARM_UP + MAX_STEPS];
-  for (int64_t n = 0; n < WARM_UP + s->steps; n++) {
-    MPI_Barrier(comm);
-    double start = MPI_Wtime();
-    search_alone(abut_mpi_grid(domain), own->particles, result);
-    alone[n] = MPI_Wtime() - start;
-  }
+  handles h = create_handles(s, NULL, abut_mpi_grid(domain));
+  for (int64_t n = 0; n < WARM_UP + s->steps; n++) alone[n] = time_step(&h, own, comm);
+  destroy_handles(&h);
+  h = create_handles(s, domain, abut_mpi_grid(domain));
   abut_mpi_halo halo = {.size = sizeof halo};
   for (int64_t n = 0; n < WARM_UP + s->steps; n++) {
-    MPI_Barrier(comm);
-    double start = MPI_Wtime();
-    CHECK(abut_mpi_build(domain, &own->particles, &reach, &error));
-    CHECK(abut_mpi_search(domain, NULL, result, &error));
-    step[n] = MPI_Wtime() - start;
+    step[n] = time_step(&h, own, comm);
     CHECK(abut_mpi_view_halo(domain, &halo, &error));
     exchange[n] = halo.seconds;
   }
-  timing t = {.pairs = pairs_in(result), .max_ghosts = halo.ghost_count};
+  timing t = {.pairs = pairs_in(h.result), .max_ghosts = halo.ghost_count};
+  destroy_handles(&h);
   t.step = median_of_slowest_rank(step, s, comm);
   t.halo = median_of_slowest_rank(exchange, s, comm);
   t.alone = median_of_slowest_rank(alone, s, comm);
@@ -152,21 +218,20 @@ static timing run(const settings *s, MPI_Comm comm, int rank, int ranks) {
                                .backend = s->cuda ? ABUT_BACKEND_CUDA : ABUT_BACKEND_CPU,
                                .threads = (int32_t)s->threads};
   abut_mpi_domain *domain;
-  abut_result *result;
   CHECK(abut_mpi_create(comm, &options, &domain, &error));
-  CHECK(abut_result_create(abut_mpi_grid(domain), NULL, &result, &error));
   cube c;
   make_cube(&c, s, ranks, rank, 1);
   put_in_cell_order(&c);
-  timing t = measure(s, &c, domain, result, comm);
+  timing t = measure(s, &c, domain, comm);
   free_cube(&c);
   if (s->check && rank == 0) {
     make_cube(&c, s, ranks, 0, ranks);
-    search_alone(abut_mpi_grid(domain), c.particles, result);
-    require(pairs_in(result) == t.pairs, "a single process finds another number of pairs");
+    handles h = create_handles(&(settings){0}, NULL, abut_mpi_grid(domain));
+    take_step(&h, c.particles);
+    require(pairs_in(h.result) == t.pairs, "a single process finds another number of pairs");
+    destroy_handles(&h);
     free_cube(&c);
   }
-  abut_result_destroy(result);
   abut_mpi_destroy(domain);
   return t;
 }
@@ -192,13 +257,16 @@ static settings parse(int argc, char **argv) {
       s.periodic = true;
     else if (strcmp(argv[k], "--cuda") == 0)
       s.cuda = true;
+    else if (strcmp(argv[k], "--contacts") == 0)
+      s.contacts = true;
     else if (strcmp(argv[k], "--check") == 0)
       s.check = true;
     else
-      require(false,
-              "the options are --count N, --steps N, --threads N, --periodic, --cuda and --check");
+      require(false, "the options are --count N, --steps N, --threads N, --periodic, --cuda, "
+                     "--contacts and --check");
   }
   require(s.count > 0 && s.steps > 0 && s.steps <= MAX_STEPS, "--count or --steps is out of range");
+  require(!s.contacts || !(s.cuda || s.periodic), "--contacts is for the CPU, in open space");
   return s;
 }
 

@@ -11,7 +11,8 @@ function(add_mpi_test name ranks label target)
 endfunction()
 
 add_executable(test_mpi
-  errors.c exchanges.c fp_env.c frozen_api.c halo.c history.c mpi_failures.c ranks.c union.c)
+  errors.c exchanges.c fp_env.c frozen_api.c halo.c history.c history_failures.c moving_grains.c
+  mpi_failures.c ranks.c union.c)
 target_link_libraries(test_mpi PRIVATE test_support abut::mpi)
 foreach(ranks 1 2 3 4)
   add_mpi_test(${ranks}.cpu ${ranks} "" test_mpi cpu)
@@ -26,6 +27,7 @@ add_symbols_test(mpi.exported_symbols abut_mpi exported_symbols.txt mpi)
 
 if(TARGET mpi_scaling) # fails if the ranks' total differs from that of a single process
   add_mpi_test(scaling 4 "" mpi_scaling --count 5000 --steps 1 --check)
+  add_mpi_test(scaling_contacts 2 "" mpi_scaling --count 5000 --steps 1 --check --contacts)
   add_mpi_test(dem 2 "" mpi_dem -n 2000 -l 1)
 endif()
 
