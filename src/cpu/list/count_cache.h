@@ -10,6 +10,8 @@
 #include "core/list/pass_output.h"
 #include "core/runtime/atomics.h"
 #include "core/search/search_args.h"
+#include "cpu/runtime/cache.h"
+#include "cpu/simd/simd.h"
 #include <abut/detail/compiler.h>
 #include <assert.h>
 #include <stdbool.h>
@@ -70,6 +72,16 @@ ABUT_INLINE void write_reverse_pairs(const count_cache *cache, const int32_t *in
   memcpy(cache->entries + (cache->capacity - used), indices, count * sizeof *indices);
 }
 
+ABUT_INLINE void write_entries(const count_cache *cache, uint64_t first, const int32_t *entries,
+                               uint32_t count) {
+  int32_t *to = cache->entries + first;
+  const uint32_t before_line = (uint32_t)(-(uintptr_t)to % ABUT_CACHE_LINE / sizeof *to);
+  uint32_t k = first < STREAMED_FROM ? count : ABUT_MIN(count, before_line);
+  memcpy(to, entries, k * sizeof *to);
+  for (; k + LANES <= count; k += LANES) stream(to + k, load_ints(entries + k));
+  memcpy(to + k, entries + k, (count - k) * sizeof *to);
+}
+
 /* Saves entries in `block`, and returns the block for the chunk's next entries. If these are the
  * chunk's `last`, the result must not be used. Once the cache has overflowed nothing is saved, and
  * no more blocks are taken. */
@@ -79,7 +91,7 @@ ABUT_INLINE cache_block *write_cache_block(const count_cache *cache, cache_block
   assert(last || count >= CACHE_BLOCK);
   if (!take_cache_room(cache, count)) return block;
   const uint64_t first = abut_atomic_add(&index->used_by_blocks, count);
-  memcpy(cache->entries + first, entries, count * sizeof *entries);
+  write_entries(cache, first, entries, count);
   *block = (cache_block){first, last ? 0 : abut_atomic_add(&index->block_count, 1), count};
   return index->blocks + block->next;
 }

@@ -113,10 +113,8 @@ static uint64_t add_to_total(pair_buffer *buffer, uint64_t count) {
 ABUT_INLINE bool starts_line(const int32_t *at) { return (uintptr_t)at % ABUT_CACHE_LINE == 0; }
 
 /* Writes the first `count` buffered pairs to the list from slot `first`, each in its canonical
- * direction. A list beyond STREAMED_FROM pairs has outgrown the caches, so whole lines of it are
- * written with streaming stores, which do not read the line first. */
+ * direction. */
 ABUT_INLINE void write_pairs(const pair_buffer *buffer, uint64_t first, uint32_t count) {
-  enum { STREAMED_FROM = 1 << 21 };
   const abut_append_output *output = &buffer->pass.append;
   int32_t *i = output->i + first, *j = output->j + first;
   const vint base = broadcast_int(output->base);

@@ -6,6 +6,9 @@ enum {
   ABUT_CACHE_LINE = 64,
   ABUT_PAGE = 4096,
   ABUT_INTS_IN_LINE = ABUT_CACHE_LINE / 4,
+  /* An array beyond this many ints has outgrown the caches. Whole lines of it are written with
+   * streaming stores, which do not read the line first. */
+  STREAMED_FROM = 1 << 21,
   PREFETCH_TO_L2 = 2 /* the locality argument that makes __builtin_prefetch stop at L2 */
 };
 
