@@ -9,6 +9,9 @@ static const outputs full_outputs[] = {
     {.layout = ABUT_LAYOUT_CSR, .flags = ABUT_LIST_FULL},
     {.flags = ABUT_LIST_FULL | ABUT_LIST_SORTED, .fields = PAIR_FIELDS}};
 
+/* In a table this large, the CPU may give far heaps a tiled layout. */
+enum { TILED_TABLE = 1 << 15 };
+
 static abut_grid *any_grid(int64_t table_size) {
   abut_grid_options options = backend_variant((int)below(18));
   options.table_size = table_size;
@@ -18,7 +21,7 @@ static abut_grid *any_grid(int64_t table_size) {
 
 static void expect_scene(const scene *s, abut_reach reach) {
   const expected_pairs *expected = oracle((search_case){.particles = s, .reach = reach});
-  abut_grid *grid = any_grid(0);
+  abut_grid *grid = any_grid(ONE_OF(int64_t, 0, TILED_TABLE));
   note_scene("particles", s);
   note_reach("built", reach);
   CHECK(expected->count > 0);
@@ -170,7 +173,7 @@ static void query_points_of_any_reach(void) {
                              .queries = queries,
                              .reach = one_in(4) ? cutoff_reach(reach, 0) : any_reach_of_radii()};
   const expected_pairs *expected = oracle(setup);
-  abut_grid *grid = any_grid(ONE_OF(int64_t, 0, 0, 500));
+  abut_grid *grid = any_grid(ONE_OF(int64_t, 0, TILED_TABLE, 500));
   note_scene("particles", s);
   note_scene("queries", queries);
   note_reach("searched", setup.reach);

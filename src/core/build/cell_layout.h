@@ -7,9 +7,11 @@
  * side. Widths and occupancies are those of full cells. Keys, strides, spans and buckets count
  * slices, and there a "cell" is a slice, as it is in the rest of the library.
  *
- * A level's strides make one of two layouts. A dense layout is an ordinary cell list over the
+ * A level's strides make one of three layouts. A dense layout is an ordinary cell list over the
  * region that holds nearly all the particles, and only outliers collide. If that region has more
- * cells than the level has buckets, a wrapped layout scatters the cells evenly over the buckets. */
+ * cells than the level has buckets, a wrapped layout scatters the cells evenly over the buckets. A
+ * tiled layout instead repeats one cube of cells, which keeps neighbours close together in memory.
+ * Some shapes would crowd its buckets, so it is chosen only where that has been measured. */
 #ifndef ABUT_CORE_BUILD_CELL_LAYOUT_H
 #define ABUT_CORE_BUILD_CELL_LAYOUT_H
 
@@ -36,6 +38,8 @@ ABUT_INLINE double abut_least_width(const abut_grid_params *params) {
 /* Widening multiplies a full cell's width by less than the first of these, unless its occupancy is
  * measured. It must leave the cell with fewer particles than the second. */
 enum { ABUT_MAX_WIDENING = 2, ABUT_MAX_WIDENED_OCCUPANCY = 2 };
+
+enum { ABUT_MIN_TILED_BUCKETS = 1 << 13 };
 
 /* These are lengths along each normal, estimated from the sample. */
 typedef struct abut_sample_bounds {
@@ -246,6 +250,25 @@ ABUT_INLINE void abut_set_cell_sizes(abut_level *level, const abut_box *box, dou
   }
 }
 
+/* Changes a wrapped level to a tiled layout, unless that would put many more particles in a bucket.
+ * A small table stays in the caches with either. */
+ABUT_INLINE void abut_try_tiled(abut_grid_params *params, const abut_occupancy_sample *measured,
+                                int index, int split, int32_t dimensions) {
+  abut_level *level = &params->levels[index];
+  if (level->mask < ABUT_MIN_TILED_BUCKETS - 1) return;
+  const abut_level wrapped = *level;
+  const double before =
+      abut_measure_occupancy(measured, params, index, ABUT_SIZE_CLASSES, ABUT_BY_BUCKET);
+  const double side = pow((level->mask + 1.0) / split, 1.0 / dimensions);
+  level->stride[1] = (uint32_t)(split * side) | 1;
+  level->stride[2] = (uint32_t)(split * side * side) | 1;
+  ABUT_EACH_AXIS(k) level->key_period[k] = (uint32_t)level->cells[k] * level->stride[k];
+  if (abut_row_spacing(level, dimensions) <= 2 * split ||
+      abut_measure_occupancy(measured, params, index, ABUT_SIZE_CLASSES, ABUT_BY_BUCKET) >
+          1.25 * before + 1)
+    *level = wrapped;
+}
+
 /* Fills level->rows. A search adds these offsets to a bucket of the whole table, and wants a key
  * within the level, so each includes -level->first. The forward cell rows are at (y, z) = (1, 0),
  * and in three dimensions also at (-1, 1), (0, 1) and (1, 1). */
@@ -315,6 +338,7 @@ ABUT_INLINE void abut_lay_out_level(const abut_build_args *args, abut_grid_param
   if (!dense) abut_wrap_strides(level, split, dimensions);
   level->radius32 = abut_float32_length(params, level->radius);
   abut_set_cell_sizes(level, &params->box, reach, width, split, dimensions);
+  if (!dense && measured) abut_try_tiled(params, measured, index, split, dimensions);
   abut_set_stencil_rows(level, dimensions);
   const int32_t spacing = abut_row_spacing(level, dimensions);
   /* The strides keep rows at least 2 * split + 1 buckets apart. So the second term is the larger

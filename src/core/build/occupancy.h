@@ -36,6 +36,12 @@ ABUT_INLINE uint64_t abut_hash_of_cell(const double position[3], double inverse_
   return hash;
 }
 
+ABUT_INLINE uint64_t abut_hash_of_bucket(const double position[3], const abut_level *level) {
+  uint32_t cell[3];
+  ABUT_EACH_AXIS(k) cell[k] = (uint32_t)abut_floor(position[k] * level->scale[k]);
+  return abut_mix64(abut_key(level, cell[0], cell[1], cell[2]) & level->mask);
+}
+
 /* Returns a low estimate of how many others share a particle's cell, on average, if so many pairs
  * of a sample's `members` do. It is two standard deviations low, so that a few chance collisions
  * count for nothing. `share` is the chance that any one particle is in the sample. */
@@ -43,10 +49,8 @@ ABUT_INLINE double abut_occupancy_from(double pairs, double members, double shar
   return pairs > 4 ? 2 * (pairs - 2 * sqrt(pairs)) / (members * share) : 0;
 }
 
-/* Adds a particle to its cell, and returns how many were there before it. */
-ABUT_INLINE uint32_t abut_add_to_cell(const abut_occupancy_sample *sample,
-                                      const abut_sampled_particle *particle, double inverse_width) {
-  const uint64_t hash = abut_hash_of_cell(particle->along_normal, inverse_width);
+/* Adds a particle to the cell with this hash, and returns how many were there before it. */
+ABUT_INLINE uint32_t abut_add_to_cell(const abut_occupancy_sample *sample, uint64_t hash) {
   for (uint32_t slot = (uint32_t)(hash >> 32);; ++slot) {
     abut_sampled_cell *cell = &sample->cells[slot & sample->cell_mask];
     if (!cell->count) cell->hash = (uint32_t)hash;
@@ -54,8 +58,11 @@ ABUT_INLINE uint32_t abut_add_to_cell(const abut_occupancy_sample *sample,
   }
 }
 
+/* In place of a width, this measures the buckets of a level that has been laid out. */
+#define ABUT_BY_BUCKET 0.0
+
 /* Returns the occupancy among the particles of a level whose size class is at most `last_class`.
- * `width` must be at least the grid's tolerance. */
+ * `width` must be at least the grid's tolerance, or ABUT_BY_BUCKET. */
 ABUT_INLINE double abut_measure_occupancy(const abut_occupancy_sample *sample,
                                           const abut_grid_params *params, int level, int last_class,
                                           double width) {
@@ -64,7 +71,10 @@ ABUT_INLINE double abut_measure_occupancy(const abut_occupancy_sample *sample,
   for (uint32_t k = 0; k < sample->count; ++k) {
     const int size_class = sample->particles[k].size_class;
     if (size_class > last_class || params->level_of_class[size_class] != level) continue;
-    pairs += abut_add_to_cell(sample, &sample->particles[k], 1 / width);
+    const double *position = sample->particles[k].along_normal;
+    pairs += abut_add_to_cell(sample, width == ABUT_BY_BUCKET
+                                          ? abut_hash_of_bucket(position, &params->levels[level])
+                                          : abut_hash_of_cell(position, 1 / width));
     ++members;
   }
   return abut_occupancy_from(pairs, members, sample->share);
