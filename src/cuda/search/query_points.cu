@@ -56,7 +56,7 @@ size_t cub_bytes(abut_call *call, int64_t points) {
 
 int64_t abut_cuda_search_scratch(abut_call *call, int64_t rows, bool has_query_points) {
   using namespace abut;
-  return has_query_points
+  return has_query_points && rows <= max_points_with_scratch
              ? query_scratch::bytes_before_cub(rows) + static_cast<int64_t>(cub_bytes(call, rows))
              : 0;
 }

@@ -3,7 +3,7 @@
  * Many points are taken in the order of their buckets, so that the lanes of a warp read nearby
  * memory. A wide point is one that reaches many cells, or lies in a crowded one. The general
  * traversal sets those aside, and then shares each among many threads. A result that was reserved
- * without queries has no scratch, and neither is done. */
+ * without queries has no scratch, nor has a search from very many points, and neither is done. */
 #pragma once
 
 #include "core/search/search_args.h"
@@ -15,6 +15,9 @@ namespace abut {
 
 /* Fewer points than this leave most of a GPU idle, and gain nothing from an order. */
 constexpr int32_t min_ordered_points = 1 << 16;
+
+/* For more points than this, the scratch would take gigabytes that their list needs. */
+constexpr int32_t max_points_with_scratch = 1 << 28;
 
 struct query_scratch {
   uint32_t *wide_count;
