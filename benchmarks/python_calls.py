@@ -18,9 +18,17 @@ from typing import Any
 import numpy as np
 
 import abut
+from peers import timing
 from runner import workloads
 
 CUTOFF, K = 6.0, 16
+GPU_LISTS = [
+    "granular-1e5-ordered/half",
+    *(f"{kind}-1e6-ordered/half" for kind in ("granular", "fluid", "liquid")),
+    "liquid-1e6/half",
+    "liquid-1e6-ordered/csr",
+    *(f"liquid-{count}-ordered-periodic/csr/shifts" for count in ("1e5", "1e6")),
+]
 
 # A way makes a call. The call returns a function that gives its total, which is not timed.
 Call = Callable[[], Callable[[], float]]
@@ -62,19 +70,23 @@ class Machine:
         return statistics.median(times[len(times) > 1 :]), float(total())
 
 
-def pair_lists(machine: Machine, x: Any, cutoff: float, **given: Any) -> Ways:
-    """Gives abut's ways to make a pair list: in one call, and on a warm grid."""
+def pair_lists(machine: Machine, x: Any, cutoff: float, rows: bool = False, **given: Any) -> Ways:
+    """Gives abut's ways to make a pair list, or CSR `rows`: in one call, and on a warm grid."""
+    search = abut.neighbours if rows else abut.pairs
     x = machine.array(x)
     built = {name: given.pop(name) for name in ("box", "batch") if name in given}
 
     def once() -> Callable[[], float]:
-        return abut.pairs(x, cutoff, threads=machine.threads, **built, **given).__len__
+        return search(x, cutoff, threads=machine.threads, **built, **given).__len__
 
     def on_grid(grid: abut.Grid) -> Callable[[], float]:
         grid.build(x, cutoff, **built)
-        return grid.pairs(**given).__len__
+        return (grid.neighbours if rows else grid.pairs)(**given).__len__
 
-    return {"`abut.pairs`": lambda: once, "`Grid`": lambda: partial(on_grid, machine.grid())}
+    return {
+        f"`abut.{search.__name__}`": lambda: once,
+        "`Grid`": lambda: partial(on_grid, machine.grid()),
+    }
 
 
 def vesin_loop(systems: list[tuple[Any, Any]]) -> Call:
@@ -111,11 +123,34 @@ def nvalchemi_batch(x: Any, batch: Any, boxes: Any, width: int, compact: bool) -
     return call
 
 
+def warp_batch(x: Any, batch: Any, sides: Any, width: int) -> Call:
+    call: Call = importlib.import_module("peers.warp_batch").rows(x, batch, sides, CUTOFF, width)
+    return call
+
+
+def gpu_lists(machine: Machine, scale: float) -> Iterator[tuple[str, Ways]]:
+    for case in GPU_LISTS:
+        name, output, *shifts = case.split("/")
+        kind, count, *variants = name.split("-")
+        scene = workloads.make("-".join([kind, str(int(float(count) * scale)), *variants]))
+        given = {"box": scene.box, "shifts": True} if shifts else {}
+        yield case, pair_lists(machine, scene.xyz, scene.cutoff, rows=output == "csr", **given)
+
+
+def time_gpu_peers() -> None:
+    """Times the peers of `gpu_lists`, each in a process of its own."""
+    cases = [f"{peer}/{case}" for peer in ("warp", "vesin-cuda", "nvalchemi") for case in GPU_LISTS]
+    for case, outcome in timing.measure(cases, 0).items():
+        peer, _, searched = case.partition("/")
+        if outcome.failed:
+            raise SystemExit(f"{case}: {outcome.note}")
+        if outcome.ms is not None:
+            print(f"| {searched} | {peer} | {outcome.ms:.4g} ms |", flush=True)
+
+
 def small_calls(machine: Machine, scale: float) -> Iterator[tuple[str, Ways]]:
     if machine.on_gpu:
-        for count in 1e5, 1e6:
-            scene = workloads.make(f"granular-{int(count * scale)}-ordered")
-            yield f"`granular`, {len(scene.xyz):,}", pair_lists(machine, scene.xyz, scene.cutoff)
+        yield from gpu_lists(machine, scale)
         return
     x = np.random.default_rng(1).random((10, 3))
 
@@ -154,6 +189,7 @@ def batches(machine: Machine, scale: float) -> Iterator[tuple[str, Ways]]:
     if machine.on_gpu:
         ways["nvalchemi"] = partial(nvalchemi_batch, x, batch, boxes, width, True)
         ways["nvalchemi, padded"] = partial(nvalchemi_batch, x, batch, boxes, width, False)
+        ways["Warp, by brute force"] = lambda: warp_batch(x, batch, sides, width)
     else:
         systems = [(x[batch == k].astype(float), box) for k, box in enumerate(boxes)]
         ways["vesin, in a loop"] = partial(vesin_loop, systems)
@@ -238,6 +274,8 @@ def main() -> None:
             chosen = {n: way for n, way in ways.items() if n[0] == "`" or not arguments.no_peers}
             for name, seconds in compare(machine, chosen, arguments.seconds):
                 print(f"| {case} | {name} | {1e3 * seconds:.4g} ms |", flush=True)
+        if group == "calls" and machine.on_gpu and arguments.scale == 1 and not arguments.no_peers:
+            time_gpu_peers()
 
 
 if __name__ == "__main__":
