@@ -450,7 +450,8 @@ typedef struct abut_pairs {
   const int64_t *system_offsets;
 } abut_pairs;
 
-/* These make room for abut_refresh too, or for abut_update. */
+/* These make room for abut_refresh too, or for abut_update. On CUDA a reserved update rebuilds in
+ * every step if the environment variable ABUT_NO_CONDITIONAL_NODES is set. */
 enum { ABUT_RESERVE_REFRESH = 1, ABUT_RESERVE_UPDATE = 2 };
 
 /* Room for a reserved result. Each array that is set is the caller's own: it lies in the back

@@ -23,7 +23,7 @@ extern const abut_launchers abut_cuda_for_each;
 extern const abut_device abut_cuda_device;
 
 /* runtime/graph.c */
-/* Returns null if the toolkit or the driver has no conditional nodes. */
+/* Returns null if the toolkit or the driver has no conditional nodes, or the user refuses them. */
 const struct abut_graphs *abut_cuda_graphs(void);
 
 /* runtime/copy.cu */

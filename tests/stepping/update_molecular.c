@@ -41,7 +41,7 @@ static void expect_update(const run *r, const scene *listed, int64_t rebuilds) {
 
 static void each_change_rebuilds(void) {
   double table[] = {1.2, 0.8, 0.8, 1};
-  const bool reserved = one_in(2);
+  const bool reserved = one_in(2) && !reserved_updates_always_rebuild();
   run r = {.scene = molecules(), .reach = type_reach(table, 2, 0.3), .grid = default_grid()};
   r.input = input_new(r.scene, (input_layout){.where = IN_DEVICE});
   r.asked = (outputs){.layout = ONE_OF(int32_t, ABUT_LAYOUT_CSR, ABUT_LAYOUT_PADDED),
@@ -70,7 +70,7 @@ static void each_change_rebuilds(void) {
   if (!reserved) expect_update(&r, r.scene, 7);
 }
 
-/* The grid's latest build has no table of cutoffs, but its reserve has. */
+/* The grid's reserve has a table of cutoffs, and its latest build has none, which CUDA refuses. */
 static void an_update_follows_a_build_without_types(void) {
   const double table[] = {1.2, 0.8, 0.8, 1};
   run r = {.scene = molecules(), .reach = type_reach(table, 2, 0.3), .grid = default_grid()};
@@ -83,4 +83,4 @@ static void an_update_follows_a_build_without_types(void) {
   expect_update(&r, r.scene, 1);
 }
 
-TEST_MAIN(SEEDED(each_change_rebuilds, 12), CASE(an_update_follows_a_build_without_types))
+TEST_MAIN(SEEDED(each_change_rebuilds, 12), CPU_CASE(an_update_follows_a_build_without_types))

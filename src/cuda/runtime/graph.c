@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #if ABUT_HAS_CONDITIONAL_NODES
 
@@ -121,7 +122,9 @@ const abut_graphs *abut_cuda_graphs(void) {
                                      .destroy = destroy};
   int driver = 0;
   (void)abut_cuda_failed(cudaDriverGetVersion(&driver));
-  return driver >= ABUT_CONDITIONAL_NODES_VERSION ? &graphs : NULL;
+  /* The variable exists for compute-sanitizer, which reports false errors in conditional nodes. */
+  const bool refused = getenv("ABUT_NO_CONDITIONAL_NODES");
+  return driver >= ABUT_CONDITIONAL_NODES_VERSION && !refused ? &graphs : NULL;
 }
 
 #else

@@ -243,11 +243,5 @@ void fail_step(simulation *sim, abut_status status) {
 }
 
 bool can_skip_rebuilds(const simulation *sim) {
-  if (!on_cuda() || sim->options.mode == GROWING) return true;
-#ifdef TEST_WITH_CUDA
-  int driver = 0;
-  CUDA_OK(cudaDriverGetVersion(&driver));
-  if (CUDART_VERSION >= 12040) return driver >= 12040;
-#endif
-  return false;
+  return sim->options.mode == GROWING || !reserved_updates_always_rebuild();
 }

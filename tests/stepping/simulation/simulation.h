@@ -107,7 +107,7 @@ bool take_step(simulation *sim);
  * failure in last_error, and clears it from the handles. */
 void fail_step(simulation *sim, abut_status status);
 
-/* Returns false where each update rebuilds: in reserved handles, if CUDA is older than 12.4. */
+/* Returns false if each of this simulation's updates rebuilds. */
 bool can_skip_rebuilds(const simulation *sim);
 
 static inline bool has_events(const simulation *sim) {

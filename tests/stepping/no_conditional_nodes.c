@@ -1,20 +1,13 @@
 /* Before CUDA 12.4 a graph has no conditional nodes, so each reserved update rebuilds. These cases
  * take that path on any toolkit. */
-#include "core/build/grid.h"
-#include "core/runtime/call.h"
-#include "stepping/simulation/simulation.h"
+#include "simulation/simulation.h"
+
+#include <stdlib.h>
 
 static simulation *without_conditional_nodes(simulation_options options) {
-  const handle_mode mode = one_in(2) ? RESERVED : CAPTURED;
-  options.mode = GROWING;
-  options.has_live_count = true;
-  if (mode == CAPTURED) options.layout.where = IN_DEVICE;
-  simulation *sim = simulation_new(options);
-  sim->grid->context->graphs = NULL;
-  sim->options.mode = mode;
-  OK(abut_grid_reserve, sim->grid, &sim->input->particles, &options.reach);
-  reserve_slots(sim, sim->max_slots);
-  return sim;
+  CHECK(setenv("ABUT_NO_CONDITIONAL_NODES", "1", 1) == 0);
+  options.mode = one_in(2) ? RESERVED : CAPTURED;
+  return simulation_new(options);
 }
 
 static void each_step_rebuilds(void) {
