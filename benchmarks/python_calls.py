@@ -60,7 +60,8 @@ class Machine:
     def seconds(self, call: Call, budget: float) -> tuple[float, float]:
         """Returns the median time of as many calls as fit in the budget, and their total."""
         times: list[float] = []
-        while sum(times) < budget or (len(times) < 3 and sum(times) < 10 * budget):
+        least = 2 if self.on_gpu else 1  # A first call on the GPU may compile its kernels.
+        while len(times) < least or sum(times) < (10 if len(times) < 3 else 1) * budget:
             total = None  # The previous call's arrays are freed before the clock starts.
             start = time.perf_counter()
             total = call()
