@@ -79,6 +79,6 @@ if(ABUT_HAS_CUDA)
   run_example(collisions-cuda collisions-cuda)
   run_example(wall-checks-cuda wall-checks-cuda)
   run_example(drum-cuda drum-cuda -n 200 -s 8000 -f 2)
-  run_example(drum-start-cuda drum-cuda -n 200 -s 1000) # This one is short enough for a sanitizer.
+  run_example(drum-start-cuda drum-cuda -n 200 -s 100) # This one is short enough for a sanitizer.
   run_example(pour-cuda pour-cuda 200 pour-cuda.dump)
 endif()

@@ -166,7 +166,7 @@ static void fail_each_allocation(bool reserved, search_kind kind, outputs asked,
   s.queries = prepare_queries(&s.builds[STEPS - 1], with_radii(scene_gas(250, all->side), 0.1, 0.5),
                               (input_layout){.where = IN_DEVICE});
   /* CUDA allocates slowly, so beyond the plain kind it fails only some allocations. */
-  const int64_t stride = test_quick || (on_cuda() && kind != PLAIN) ? 7 : 1;
+  const int64_t stride = on_cuda() ? full_or_quick(kind == PLAIN ? 1 : 7, 23) : full_or_quick(1, 7);
   int64_t allocation = 0;
   for (; run_failing(s, allocation); allocation += stride) {
     scenario without_retry = s;

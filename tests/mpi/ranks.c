@@ -131,12 +131,15 @@ static int run_each(char *program, char *backend) {
     printf("skipped: %s\n", why_no_device());
     return 77;
   }
+  /* Processes that share a GPU take turns at it, which is slow. */
+  const int cuda_seeds = quick_is_requested() ? 1 : 12;
+  char last_seed[16];
+  snprintf(last_seed, sizeof last_seed, "%d", cuda_seeds);
   int status = EXIT_SUCCESS;
   for (int k = 0; k < LENGTH(cases) && !status; k++) {
     if (cuda && cases[k].only) continue;
-    /* Processes that share a GPU take turns at it, which is slow. */
-    char *named[] = {program, backend, (char *)cases[k].name, "1", "12"};
-    status = run_cases(cuda && cases[k].seeds > 12 ? 5 : 3, named, cases, LENGTH(cases));
+    char *named[] = {program, backend, (char *)cases[k].name, "1", last_seed};
+    status = run_cases(cuda && cases[k].seeds > cuda_seeds ? 5 : 3, named, cases, LENGTH(cases));
   }
   return status;
 }

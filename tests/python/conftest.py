@@ -1,6 +1,7 @@
 """The fixture `kind` runs a test with each array library and back end that is available."""
 
 import importlib
+import os
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,12 +11,14 @@ from hypothesis import HealthCheck, settings
 
 import abut
 
+QUICK = os.environ.get("ABUT_TEST_QUICK") == "1"
+
 settings.register_profile(
     "seeded",
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=40,
+    max_examples=3 if QUICK else 40,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
@@ -33,6 +36,8 @@ def why_no_gpu():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and why_no_gpu():
         pytest.skip(why_no_gpu())
+    if QUICK and item.path.name == "test_exceptions.py":
+        pytest.skip("repeating every call many times is too slow under a sanitizer")
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -133,13 +133,17 @@ static int usage(const char *program, const test_case *cases, int count) {
   return BAD_USAGE;
 }
 
+bool quick_is_requested(void) {
+  const char *quick = getenv("ABUT_TEST_QUICK");
+  return quick && strcmp(quick, "1") == 0;
+}
+
 int run_cases(int argc, char **argv, const test_case *cases, int count) {
   setvbuf(stdout, NULL, _IOLBF, 0);
   if (argc > 1 && strcmp(argv[1], "cpu") == 0) test_backend = ABUT_BACKEND_CPU;
   if (argc > 1 && strcmp(argv[1], "cuda") == 0) test_backend = ABUT_BACKEND_CUDA;
   if (!test_backend || argc > 5) return usage(argv[0], cases, count);
-  const char *quick = getenv("ABUT_TEST_QUICK");
-  test_quick = quick && strcmp(quick, "1") == 0;
+  test_quick = quick_is_requested();
 
   if (argc > 2) {
     for (int k = 0; k < count; k++)

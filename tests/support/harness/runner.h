@@ -37,6 +37,9 @@ typedef struct {
 
 int run_cases(int argc, char **argv, const test_case *cases, int count);
 
+/* Returns the value that run_cases will give to test_quick. */
+bool quick_is_requested(void);
+
 extern int32_t test_backend;
 extern bool test_quick;
 
