@@ -187,15 +187,20 @@ add_test(NAME view_version COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
          -P ${CMAKE_CURRENT_SOURCE_DIR}/compatibility/check_view_version.cmake)
 set_tests_properties(view_version PROPERTIES LABELS library)
 
+# Without libFuzzer the source is still compiled, and so it is linted.
+function(add_fuzzer name source library)
+  if(ABUT_SANITIZE MATCHES fuzzer-no-link)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE ${library})
+endfunction()
+
+add_fuzzer(fuzz_api errors/fuzz_api.c test_sequences)
 if(ABUT_SANITIZE MATCHES fuzzer-no-link)
-  add_executable(fuzz_api errors/fuzz_api.c)
-  target_link_libraries(fuzz_api PRIVATE test_sequences)
-  target_link_options(fuzz_api PRIVATE -fsanitize=fuzzer)
   add_dependencies(library_tests fuzz_api)
   add_test(NAME fuzz_api COMMAND fuzz_api -seed=1 -runs=1000 -max_len=2048 -len_control=0)
   set_tests_properties(fuzz_api PROPERTIES LABELS library ENVIRONMENT OMP_WAIT_POLICY=passive)
-else()
-  # Without libFuzzer the file is still compiled, and so it is linted.
-  add_library(fuzz_api OBJECT errors/fuzz_api.c)
-  target_link_libraries(fuzz_api PRIVATE test_support)
 endif()

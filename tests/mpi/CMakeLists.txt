@@ -10,10 +10,12 @@ function(add_mpi_test name ranks label target)
     TIMEOUT 600)
 endfunction()
 
-add_executable(test_mpi
+add_library(mpi_cases OBJECT
   errors.c exchanges.c fp_env.c frozen_api.c halo.c history.c history_failures.c moving_grains.c
   mpi_failures.c ranks.c union.c)
-target_link_libraries(test_mpi PRIVATE test_support abut::mpi)
+target_link_libraries(mpi_cases PUBLIC test_support abut::mpi)
+add_executable(test_mpi main.c)
+target_link_libraries(test_mpi PRIVATE mpi_cases)
 foreach(ranks 1 2 3 4)
   add_mpi_test(${ranks}.cpu ${ranks} "" test_mpi cpu)
 endforeach()
@@ -24,6 +26,11 @@ set_tests_properties(mpi.abort PROPERTIES
   PASS_REGULAR_EXPRESSION "abut: ending the job.*MPI_Isend failed"
   FAIL_REGULAR_EXPRESSION "every call returned")
 add_symbols_test(mpi.exported_symbols abut_mpi exported_symbols.txt mpi)
+
+add_fuzzer(fuzz_mpi fuzz_mpi.c mpi_cases)
+if(ABUT_SANITIZE MATCHES fuzzer-no-link)
+  add_mpi_test(fuzz 2 "" fuzz_mpi -seed=1 -runs=50 -max_len=4096 -len_control=0)
+endif()
 
 if(TARGET mpi_scaling) # fails if the ranks' total differs from that of a single process
   add_mpi_test(scaling 4 "" mpi_scaling --count 5000 --steps 1 --check)

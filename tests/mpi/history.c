@@ -43,15 +43,14 @@ static int64_t move_checkpoint(void *slots, int bytes, void *rows, int64_t count
 }
 
 void a_checkpoint_restores_on_any_ranks(void) {
-  enum { ROOM = 20 * GRAINS };
   run *r = new_run(any_flags(), NULL);
   process *p = &r->spread;
   const int restoring = 1 + (int)below(ranks);
-  int64_t *ids = NEW(int64_t, 2 * ROOM), count, wall_count;
-  abut_saved_wall_contact *contacts = NEW(abut_saved_wall_contact, ROOM);
+  int64_t *ids = NEW(int64_t, 2 * MAX_SLOTS), count, wall_count;
+  abut_saved_wall_contact *contacts = NEW(abut_saved_wall_contact, MAX_SLOTS);
   advance(r, 5, 2);
-  OK(abut_tracker_save, p->tracker, ABUT_MEMORY_HOST, ids, ROOM, &count);
-  OK(abut_tracker_save_walls, p->walls.tracker, ABUT_MEMORY_HOST, contacts, ROOM, &wall_count);
+  OK(abut_tracker_save, p->tracker, ABUT_MEMORY_HOST, ids, MAX_SLOTS, &count);
+  OK(abut_tracker_save_walls, p->walls.tracker, ABUT_MEMORY_HOST, contacts, MAX_SLOTS, &wall_count);
   history_row *rows = to_host(pair_rows(r, p), count * (int64_t)sizeof *rows),
               *wall_rows =
                   to_host(view_of(p->walls.tracker).history, wall_count * (int64_t)sizeof *rows);

@@ -117,7 +117,7 @@ abut_history history_of(const process *p, history_row *current) {
   return (abut_history){sizeof(abut_history), p->rows, current, sizeof *current, 1, ABUT_FLOAT64};
 }
 
-history_row *new_rows(void) { return memory_new(IN_DEVICE, 20 * GRAINS * sizeof(history_row)); }
+history_row *new_rows(void) { return memory_new(IN_DEVICE, MAX_SLOTS * sizeof(history_row)); }
 
 static void step_alone(const run *r, process *p) {
   const abut_particles *all = plain_input(r->grains);

@@ -9,7 +9,8 @@
 #include "support/fixtures/test_allocator.h"
 #include "support/scenes/wall_scene.h"
 
-enum { GRAINS = 200 };
+/* A fuzzer can put all the grains in one place, so there is room for a slot for every pair. */
+enum { GRAINS = 200, MAX_SLOTS = GRAINS * GRAINS / 2 };
 
 typedef struct {
   double spring; /* changes sign with the pair's direction */

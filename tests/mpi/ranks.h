@@ -14,6 +14,9 @@
 
 extern int rank, ranks;
 
+/* Initialises MPI, and sets `rank` and `ranks`. */
+void start_mpi(int *argc, char ***argv);
+
 typedef enum {
   SLABS,
   ROUND_ROBIN,
@@ -38,6 +41,9 @@ abut_mpi_halo halo_of(const abut_mpi_domain *domain);
 static inline abut_particles *host_input(const scene *s) {
   return &input_new(s, (input_layout){.where = IN_HOST})->particles;
 }
+
+/* Spreads a random scene over the ranks, and checks their pairs together against the oracle. */
+void expect_union_of_a_random_scene(double max_count);
 
 /* The test cases follow, grouped by file. */
 void union_of_random_scenes(void);

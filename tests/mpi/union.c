@@ -159,12 +159,12 @@ static scene *made_distributable(const scene *drawn) {
   return s;
 }
 
-void union_of_random_scenes(void) {
+void expect_union_of_a_random_scene(double max_count) {
   input_layout f = {.type = ONE_OF(int32_t, ABUT_FLOAT32, ABUT_FLOAT64)};
   f.index_base = (int32_t)below(2);
   f.arrangement = (arrangement)below(ARRANGEMENTS);
   f.capacity = one_in(5) ? 3 : 0;
-  scene_spec wanted = {.count = (int64_t)log_uniform(1, 1500), .type = f.type};
+  scene_spec wanted = {.count = (int64_t)log_uniform(1, max_count), .type = f.type};
   wanted.filtered = one_in(2);
   wanted.molecular = one_in(2);
   f.where = one_in(2) ? IN_HOST : IN_DEVICE;
@@ -176,6 +176,8 @@ void union_of_random_scenes(void) {
   expect_answer(new_domain((abut_grid_options){.index_base = f.index_base}), oracle(setup),
                 decompose(setup.particles, (decomposition)below(DECOMPOSITIONS), (int)below(2)), f);
 }
+
+void union_of_random_scenes(void) { expect_union_of_a_random_scene(1500); }
 
 static void expect_answer_everywhere(const scene *s, abut_reach reach) {
   const expected_pairs *expected = oracle((search_case){.particles = s, .reach = reach});
